@@ -1,0 +1,38 @@
+"""Gaze estimation from ordinary camera images, on Keras 3."""
+
+import importlib
+import os
+from typing import Any
+
+from keras_gaze.errors import GazeError
+
+__version__ = "0.1.0"
+
+# TensorFlow leaves oneDNN off on some processors, where these networks then train far slower.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+# TensorFlow takes seconds to load, so each name is imported when it is first used.
+_SUBPACKAGES = ("geometry", "datasets", "models", "records", "evaluation", "training")
+_HOMES = {
+    "CropSettings": "geometry",
+    "read_manifest": "datasets",
+    "load_model": "models",
+    "Records": "records",
+    "prepare": "records",
+    "export_saved_model": "export",
+    "evaluate": "evaluation",
+    "train": "training",
+}
+__all__ = ["GazeError", *_SUBPACKAGES, *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from keras_gaze.cli import main
+
+raise SystemExit(main())

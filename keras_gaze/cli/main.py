@@ -1,0 +1,55 @@
+"""Runs a command, and turns a user's mistake into one message."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from keras_gaze.cli import commands
+from keras_gaze.cli.arguments import build_parser
+from keras_gaze.cli.quiet import native_logs_dropped
+from keras_gaze.errors import GazeError
+
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    # A scheduler's SIGTERM then clears up half-written output, as Ctrl-C does.
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with native_logs_dropped():
+            logging.getLogger("tensorflow").disabled = True
+            logging.getLogger("absl").disabled = True
+            getattr(commands, options.command)(options)
+    except KeyboardInterrupt:
+        print("\nkeras-gaze: interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        message = _explain(error)
+        if message is None:
+            raise
+        print(f"keras-gaze: {message}", file=sys.stderr)
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)
+    return 0
+
+
+def _explain(error: Exception) -> str | None:
+    """None for a fault of ours, which deserves its traceback."""
+    if isinstance(error, GazeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if "tensorflow" in sys.modules:
+        errors = sys.modules["tensorflow"].errors
+        if isinstance(error, errors.DataLossError):
+            return "A shard of the records is corrupt. Copy or prepare the records again."
+        if isinstance(error, errors.ResourceExhaustedError | errors.PermissionDeniedError):
+            return str(error.message).strip().splitlines()[-1]
+    return None

@@ -1,0 +1,56 @@
+"""Splits by person. They depend on the subjects' names alone, never on a seed or on row order."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from keras_gaze.errors import GazeError
+from keras_gaze.people import Person
+
+FOLD_COUNT = 5
+_VALIDATION_SHARE = 0.125
+_MAX_VALIDATION_PEOPLE = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: tuple[Person, ...]
+    validation: tuple[Person, ...]
+    test: tuple[Person, ...]
+
+
+def _scrambled(people: Iterable[Person]) -> list[Person]:
+    # Neighbouring names often share a day or a room.
+    return sorted(people, key=lambda person: hashlib.sha256(person.subject.encode()).digest())
+
+
+def _split(others: list[Person], test: Iterable[Person]) -> Fold:
+    count = min(max(1, round(len(others) * _VALIDATION_SHARE)), _MAX_VALIDATION_PEOPLE)
+    return Fold(tuple(sorted(others[count:])), tuple(sorted(others[:count])), tuple(sorted(test)))
+
+
+def hold_out_validation(people: Iterable[Person]) -> Fold:
+    """Everyone trains but a few validation people. Nobody is left to test."""
+    order = _scrambled(people)
+    if len(order) < 2:
+        raise GazeError(
+            "Training needs at least 2 people, so that one can validate. "
+            f"The records have {len(order)}."
+        )
+    return _split(order, ())
+
+
+def person_folds(people: Iterable[Person], count: int = FOLD_COUNT) -> list[Fold]:
+    """Each person is a test person in exactly one fold."""
+    order = _scrambled(people)
+    if len(order) < 3:
+        raise GazeError(
+            "Folds need at least 3 people: to train, to validate and to test. "
+            f"The records have {len(order)}."
+        )
+    count = min(count, len(order))
+    edges = [len(order) * index // count for index in range(count + 1)]
+    return [
+        _split(order[stop:] + order[:start], order[start:stop])
+        for start, stop in zip(edges, edges[1:], strict=False)
+    ]

@@ -1,0 +1,123 @@
+"""Anyone's own data: a CSV with one row a picture. docs/manifest.md lists the columns."""
+
+import difflib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from keras_gaze.datasets.source import Entry, Frame, Source
+from keras_gaze.datasets.table import Table
+from keras_gaze.errors import GazeError
+from keras_gaze.files import PathLike
+from keras_gaze.geometry import Camera, pose_from_eye_corners, to_vector
+from keras_gaze.geometry.head_pose import eye_centres
+from keras_gaze.people import UNNAMED_DATASET
+from keras_gaze.pictures import read_picture
+
+_GAZE = ("gaze_pitch_deg", "gaze_yaw_deg")
+_TARGET = ("target_x_mm", "target_y_mm", "target_z_mm")
+_HEAD = ("head_pitch_deg", "head_yaw_deg")
+_CORNERS = tuple(
+    f"{corner}_{axis}"
+    for corner in ("right_outer", "right_inner", "left_inner", "left_outer")
+    for axis in "xy"
+)
+_NUMERIC = (*_GAZE, *_TARGET, *_HEAD, *_CORNERS, "focal_px")
+_RANGES = {
+    "gaze_pitch_deg": (-90, 90),
+    "gaze_yaw_deg": (-180, 180),
+    "head_pitch_deg": (-85, 85),
+    "head_yaw_deg": (-85, 85),
+    "focal_px": (20, 1e6),
+}
+_MIN_EYE_SPACING_PX = 8
+
+
+def read_manifest(
+    path: PathLike,
+    *,
+    camera: Camera | None = None,
+    dataset: str = UNNAMED_DATASET,
+    licence: str = "unknown",
+) -> Source:
+    """`camera` serves the rows that have no `focal_px`."""
+    path = Path(path)
+    if path.is_dir():
+        raise GazeError(f"{path} is a folder. Name a manifest: a CSV file with one row a picture.")
+    table = Table(path, required=("image", "subject"), numeric=_NUMERIC)
+    if not table.row_count:
+        raise GazeError(f"{path} has a header but no rows.")
+    _check_columns(table)
+    labelled = not table.filled_columns.isdisjoint(_GAZE + _TARGET)
+
+    def entries() -> Iterator[Entry]:
+        for line, row in table.rows():
+            load = partial(_load_frame, table, row, camera, labelled)
+            yield Entry(row.get("subject", ""), row.get("image", ""), line, load)
+
+    return Source(str(path), dataset, licence, labelled, table.row_count, entries)
+
+
+def _check_columns(table: Table) -> None:
+    absent = [name for name in _NUMERIC if name not in table.columns]
+    unknown = [name for name in table.columns if name not in _NUMERIC]
+    has_labels = not set(table.columns).isdisjoint(_GAZE + _TARGET)
+    for name in unknown:
+        # A misspelt optional column would otherwise be ignored in silence.
+        wanted = [c for c in absent if not (has_labels and c in _GAZE + _TARGET)]
+        meant = difflib.get_close_matches(name, wanted, n=1, cutoff=0.75)
+        if meant or (not has_labels and name in ("pitch", "yaw", "pitch_deg", "yaw_deg")):
+            raise GazeError(
+                f"{table.path} has a column {name}. If it is {(meant or _GAZE)[0]} or the like, "
+                "use that name and unit; otherwise remove it."
+            )
+    for group in (_GAZE, _TARGET, _HEAD, _CORNERS):
+        missing = [name for name in group if name in absent]
+        if missing and (len(missing) < len(group) or group in (_HEAD, _CORNERS)):
+            raise GazeError(f"{table.path} lacks the columns {', '.join(missing)}. Add them.")
+
+
+def _load_frame(table: Table, row: dict[str, str], camera: Camera | None, labelled: bool) -> Frame:
+    def numbers(columns: tuple[str, ...]) -> np.ndarray:
+        values = [table.number(row, name) for name in columns]
+        for name, value in zip(columns, values, strict=True):
+            low, high = _RANGES.get(name, (-1e6, 1e6))
+            if not low <= value <= high:
+                raise GazeError(f"{name} is {value:g}, outside {low:g} to {high:g}")
+        return np.array(values)
+
+    if "" in row and "" not in table.columns:
+        raise GazeError("the row has more cells than the header")
+    for name in ("image", "subject"):
+        if name not in row:
+            raise GazeError(f"{name} is empty")
+    gaze = target_mm = None
+    if not row.keys().isdisjoint(_TARGET):
+        target_mm = numbers(_TARGET)
+    elif labelled:
+        gaze = to_vector(numbers(_GAZE))
+    corners_px, head_deg = numbers(_CORNERS).reshape(4, 2), numbers(_HEAD)
+
+    picture = read_picture(table.path.parent / row["image"].replace("\\", "/"))
+    height_px, width_px, _ = picture.shape
+    _check_corners(corners_px, width_px, height_px)
+    if "focal_px" in row:
+        camera = Camera.centred(width_px, height_px, numbers(("focal_px",))[0])
+    elif camera is None:
+        camera = Camera.centred(width_px, height_px)
+    elif camera.size_px not in (None, (width_px, height_px)):
+        raise GazeError(f"the picture is {(width_px, height_px)} px, the camera {camera.size_px}")
+    pose = pose_from_eye_corners(corners_px, head_deg, camera)
+    return Frame(picture, camera, pose, gaze, target_mm)
+
+
+def _check_corners(corners_px: np.ndarray, width_px: int, height_px: int) -> None:
+    right_px, left_px = centres_px = eye_centres(corners_px)
+    if (centres_px < 0).any() or (centres_px >= (width_px, height_px)).any():
+        raise GazeError("an eye's corners lie outside the picture")
+    if np.linalg.norm(left_px - right_px) < _MIN_EYE_SPACING_PX:
+        raise GazeError(f"the eyes are under {_MIN_EYE_SPACING_PX} px apart; corners are in pixels")
+    if left_px[0] <= right_px[0]:
+        raise GazeError("the eyes are swapped; 'left' is the person's left, on the picture's right")

@@ -1,0 +1,67 @@
+"""Score a model on the people whom it neither trained nor validated on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from keras_gaze.errors import GazeError
+from keras_gaze.evaluation.predictions import prediction_table
+from keras_gaze.models import GazeModel
+from keras_gaze.people import UNNAMED_DATASET, Person, among
+from keras_gaze.records import Records
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """`adapted_to` are scored people whose pictures, without labels, the model saw in training."""
+
+    predictions: pd.DataFrame
+    trained_on: list[Person]
+    validated_on: list[Person]
+    adapted_to: list[Person]
+
+    @property
+    def mean_error_deg(self) -> float:
+        return float(self.predictions["error_deg"].mean())
+
+    def summary(self) -> dict[str, Any]:
+        """What `evaluate --json` prints."""
+        by_subject = self.predictions.groupby("subject")["error_deg"]
+        per_subject = by_subject.agg(samples="size", mean_error_deg="mean")
+        eye_errors = self.predictions.filter(["left_error_deg", "right_error_deg"]).mean()
+        return {
+            "split": "test",
+            "mean_error_deg": self.mean_error_deg,
+            **eye_errors.to_dict(),
+            "samples": len(self.predictions),
+            "subjects": list(per_subject.index),
+            "per_subject": per_subject.to_dict("index"),
+            "left_out": {
+                "trained_on": [person.subject for person in self.trained_on],
+                "validated_on": [person.subject for person in self.validated_on],
+            },
+            "adapted_to": [person.subject for person in self.adapted_to],
+        }
+
+
+def evaluate(model: GazeModel, records: Records, *, progress: bool = False) -> Evaluation:
+    records.require_labels()
+    provenance = model.provenance
+    trained_on = among(records.people, provenance.trained_on)
+    others = sorted(set(records.people).difference(trained_on))
+    validated_on = among(others, provenance.validated_on)
+    test = sorted(set(others).difference(validated_on))
+    if not test:
+        message = (
+            f"The model trained or validated on everyone in {records.folder}, so nobody is left to "
+            "test. Train with --fold K to hold people out, or evaluate on other people's records."
+        )
+        if any(p.dataset == UNNAMED_DATASET for p in [*records.people, *provenance.trained_on]):
+            message += (
+                " If these are other people under the same subject names, give each dataset its "
+                "own name with `prepare --dataset`."
+            )
+        raise GazeError(message)
+    predictions = prediction_table(model, records, test, progress)
+    return Evaluation(predictions, trained_on, validated_on, among(test, provenance.adapted_to))

@@ -1,0 +1,37 @@
+"""Output that appears whole or not at all, and never replaces earlier work."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from keras_gaze.errors import GazeError
+
+PathLike = str | os.PathLike[str]
+
+
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise GazeError(f"{folder} already exists and is not empty. Name a new folder.")
+
+
+@contextmanager
+def staged(destination: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder to. It becomes `destination` on success."""
+    destination = destination.resolve()
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{destination.name}.partial-", dir=destination.parent))
+    try:
+        yield scratch / destination.name
+        (scratch / destination.name).replace(destination)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with staged(path) as draft:
+        draft.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")

@@ -1,0 +1,60 @@
+"""Building blocks of the networks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import layers
+
+from keras_gaze.models import directions
+from keras_gaze.models.directions import Tensor
+
+# Keras' 0.99 leaves the moving statistics far behind when an epoch is a few dozen steps.
+_BATCH_NORM_MOMENTUM = 0.9
+
+
+def scaled(count: int, width: float) -> int:
+    return max(2, round(count * width))
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Makes ReLU blocks named `{prefix}_{name}`, `width` times as wide as asked for."""
+
+    prefix: str
+    width: float
+    batch_norm: bool
+
+    def convolution(self, name: str, channels: int, size: int = 3, **options: Any) -> list[Any]:
+        options = {"padding": "same"} | options
+        return self._block(layers.Conv2D, name, channels, kernel_size=size, **options)
+
+    def dense(self, name: str, units: int) -> list[Any]:
+        return self._block(layers.Dense, name, units)
+
+    def _block(self, kind: type, name: str, count: int, **options: Any) -> list[Any]:
+        name, count = f"{self.prefix}_{name}", scaled(count, self.width)
+        if not self.batch_norm:
+            return [kind(count, activation="relu", name=name, **options)]
+        return [
+            kind(count, use_bias=False, name=name, **options),
+            layers.BatchNormalization(momentum=_BATCH_NORM_MOMENTUM, name=f"{name}_norm"),
+            layers.ReLU(name=f"{name}_relu"),
+        ]
+
+
+def through(stack: list[Any], features: Tensor) -> Tensor:
+    for layer in stack:
+        features = layer(features)
+    return features
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class ToDirection(layers.Layer):
+    """A float32 unit vector, from any 3D vector or from (pitch, yaw) in radians."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"dtype": "float32"} | options)
+
+    def call(self, values: Tensor) -> Tensor:
+        return directions.to_vector(values) if values.shape[-1] == 2 else directions.unit(values)

@@ -1,0 +1,44 @@
+"""What `--model` can name: a network, a run folder or a .keras file."""
+
+import zipfile
+from pathlib import Path
+
+import keras
+
+from keras_gaze.errors import GazeError
+from keras_gaze.files import PathLike
+from keras_gaze.models.af_net import AFNet
+from keras_gaze.models.fare_net import FARENet
+from keras_gaze.models.gaze_model import GazeModel
+
+NETWORKS: dict[str, type[GazeModel]] = {
+    "fare-net": FARENet,
+    "af-net": AFNet,
+}
+RUN_MODEL_FILE = "model.keras"
+
+
+def load_model(model: PathLike) -> GazeModel:
+    """Load a run folder's or a .keras file's weights, without the optimizers."""
+    path = Path(model)
+    if path.is_dir():
+        path /= RUN_MODEL_FILE
+        if not path.exists():
+            raise GazeError(f"{model} holds no {RUN_MODEL_FILE}. Name a folder that train wrote.")
+    elif not path.exists():
+        if str(model) in NETWORKS:
+            raise GazeError(f"{model} is untrained. Train it, then name the run folder.")
+        raise GazeError(
+            f"{model} is not a run folder, a .keras file or a network ({', '.join(NETWORKS)})."
+        )
+    # Keras' older formats can run code as they load.
+    if path.suffix != ".keras" or not zipfile.is_zipfile(path):
+        raise GazeError(f"{path} is not a .keras file, or is cut short.")
+    try:
+        loaded = keras.saving.load_model(path.resolve(), compile=False, safe_mode=True)
+    except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
+        cause = str(error).strip().splitlines()[-1][-200:]
+        raise GazeError(f"{path} cannot be loaded: {cause}") from None
+    if not isinstance(loaded, GazeModel):
+        raise GazeError(f"{path} holds a Keras model, but not one of keras-gaze's networks.")
+    return loaded

@@ -1,0 +1,43 @@
+"""The papers' losses. Errors are in radians, and all but `appearance_loss` are per sample."""
+
+from keras import ops
+
+from keras_gaze.models.directions import Tensor
+
+_TINY = 1e-9
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Zero if every weight is."""
+    return ops.sum(values * weights) / ops.maximum(ops.sum(weights), _TINY)
+
+
+def asymmetric_loss(left_error: Tensor, right_error: Tensor) -> Tensor:
+    """FARE-Net's Eq. 7: the harmonic mean, which leans on the better eye."""
+    return 2 * left_error * right_error / (left_error + right_error + _TINY)
+
+
+def of_better_eye(left_error: Tensor, right_error: Tensor, left_right: Tensor) -> Tensor:
+    """Picks from (left, right) pairs by the paper's η. Of probabilities, this is Eq. 11's ω."""
+    return ops.where(left_error <= right_error, left_right[..., 0], left_right[..., 1])
+
+
+def fare_loss(left_error: Tensor, right_error: Tensor, reliability: Tensor, beta: float) -> Tensor:
+    """FARE-Net's Eq. 10."""
+    omega = of_better_eye(left_error, right_error, reliability)
+    symmetric = (left_error + right_error) / 2
+    return omega * asymmetric_loss(left_error, right_error) + (1 - omega) * beta * symmetric
+
+
+def evaluation_loss(left_error: Tensor, right_error: Tensor, reliability_logits: Tensor) -> Tensor:
+    """FARE-Net's Eq. 9, from logits so that a confident mistake still has a gradient."""
+    log_reliability = ops.log_softmax(reliability_logits)
+    gap = ops.abs(left_error - right_error)
+    return -gap * of_better_eye(left_error, right_error, log_reliability)
+
+
+def appearance_loss(source_logit: Tensor, is_target: Tensor) -> Tensor:
+    """AF-Net's Eq. 5: cross-entropy, averaged within each domain and summed over the two."""
+    on_source = weighted_mean(ops.softplus(-source_logit), 1 - is_target)
+    on_target = weighted_mean(ops.softplus(source_logit), is_target)
+    return on_source + on_target

@@ -1,0 +1,78 @@
+"""Layers that take uint8 crops to a network's own sizes, so that every export carries them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_gaze.models.directions import Tensor
+from keras_gaze.models.provenance import WHOLE_FACE
+
+_LUMA = (0.299, 0.587, 0.114)
+# Keeps a blank or flat crop from being stretched into noise.
+_CONTRAST_FLOOR_LEVELS = 4.0
+_SURROUND_PX = 15
+# 60 ln(grey + 10) has a slope of one level a level at a dark grey of 50.
+_LOG_LEVELS, _DARK_NOISE_LEVELS = 60.0, 10.0
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class EyeWindow(keras.layers.Layer):
+    """The middle of an eye crop, grey, at zero mean and unit contrast. Small crops are enlarged.
+
+    `even_light` first divides each pixel by its surroundings, to take out shading and skin tone.
+    """
+
+    def __init__(self, height_px: int, width_px: int, even_light: bool, **options: Any) -> None:
+        super().__init__(**{"dtype": "float32"} | options)
+        self.height_px, self.width_px, self.even_light = height_px, width_px, even_light
+
+    def call(self, crops: Tensor) -> Tensor:
+        _, height_px, width_px, _ = crops.shape
+        top, left = max(height_px - self.height_px, 0) // 2, max(width_px - self.width_px, 0) // 2
+        window = crops[:, top : top + self.height_px, left : left + self.width_px]
+        grey = ops.matmul(ops.cast(window, "float32"), np.float32(_LUMA)[:, None])
+        if tuple(grey.shape[1:3]) != (self.height_px, self.width_px):
+            grey = ops.image.resize(grey, (self.height_px, self.width_px))
+        if self.even_light:
+            grey = _LOG_LEVELS * ops.log(grey + _DARK_NOISE_LEVELS)
+            rows_blurred = ops.average_pool(grey, (1, _SURROUND_PX), 1, "same")
+            grey = grey - ops.average_pool(rows_blurred, (_SURROUND_PX, 1), 1, "same")
+        mean, variance = ops.moments(grey, axes=(1, 2, 3), keepdims=True)
+        return (grey - mean) * ops.rsqrt(variance + _CONTRAST_FLOOR_LEVELS**2)
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class VisiblePart(keras.layers.Layer):
+    """The face at `size_px`, scaled to 0..1, and black outside the part that training showed."""
+
+    NAME = "visible_part"
+
+    def __init__(self, size_px: int, **options: Any) -> None:
+        super().__init__(**{"dtype": "float32", "name": self.NAME} | options)
+        self.size_px = size_px
+        self.box = self.add_weight((4,), "zeros", trainable=False, name="box")
+        self.box.assign(np.float32(WHOLE_FACE))
+
+    def show(self, boxes: Sequence[Sequence[float]]) -> None:
+        """Keep what all the boxes share, and share with their mirror images, as training flips."""
+        left, top = np.max(boxes, axis=0)[:2]
+        right, bottom = np.min(boxes, axis=0)[2:]
+        side = max(left, 1 - right)
+        self.box.assign(np.float32([side, top, 1 - side, bottom]))
+
+    def call(self, crops: Tensor) -> Tensor:
+        face = ops.cast(crops, "float32")
+        factor = crops.shape[1] // self.size_px
+        if factor > 1:  # Bilinear resizing alone would alias.
+            face = ops.average_pool(face, factor, factor, "same")
+        if face.shape[1] != self.size_px:
+            face = ops.image.resize(face, (self.size_px, self.size_px))
+        places = (np.arange(self.size_px, dtype="float32") + 0.5) / self.size_px
+        left, top, right, bottom = ops.unstack(self.box)
+        columns = ops.logical_and(ops.greater(places, left), ops.less(places, right))
+        rows = ops.logical_and(ops.greater(places, top), ops.less(places, bottom))
+        mask = ops.outer(ops.cast(rows, "float32"), ops.cast(columns, "float32"))
+        return face * ops.repeat(mask[..., None] / 255, 3, axis=-1)

@@ -1,0 +1,35 @@
+"""How a network is trained."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import keras
+
+RECIPES = ("default", "paper")
+_WARM_UP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The rates of the `scheduled` parties warm up to their value, then fall along a cosine."""
+
+    epochs: int
+    batch_size: int
+    learning_rates: Mapping[str, float]
+    scheduled: tuple[str, ...] = ()
+    augment: bool = True
+
+    def optimizers(self, total_steps: int) -> dict[str, keras.optimizers.Optimizer]:
+        """For `model.compile`."""
+        warm_up_steps = round(total_steps * _WARM_UP_SHARE)
+        optimizers = {}
+        for party, rate in self.learning_rates.items():
+            if party in self.scheduled:
+                rate = keras.optimizers.schedules.CosineDecay(
+                    rate / 25 if warm_up_steps else rate,
+                    total_steps - warm_up_steps,
+                    warmup_target=rate if warm_up_steps else None,
+                    warmup_steps=warm_up_steps,
+                )
+            optimizers[party] = keras.optimizers.Adam(rate, name=party)
+        return optimizers

@@ -1,0 +1,32 @@
+"""Picture files as upright uint8 RGB arrays."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from keras_gaze.errors import GazeError
+
+MAX_PIXELS = 120_000_000
+# Named, because Pillow would hand some other formats to outside programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+
+
+def read_picture(path: Path) -> np.ndarray:
+    try:
+        with Image.open(path, formats=_FORMATS) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            ImageOps.exif_transpose(picture, in_place=True)
+            if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
+                return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
+            return np.asarray(picture.convert("RGB"))
+    except FileNotFoundError:
+        raise GazeError("the picture is missing") from None
+    except UnidentifiedImageError:
+        raise GazeError(f"the file is not a picture ({', '.join(_FORMATS)})") from None
+    except Image.DecompressionBombError:
+        raise GazeError(f"the picture has over {MAX_PIXELS // 10**6} megapixels") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise GazeError(f"the picture cannot be read: {cause}") from None

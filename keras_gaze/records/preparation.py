@@ -1,0 +1,103 @@
+"""From a dataset to a folder of records."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from tqdm import tqdm
+
+from keras_gaze.datasets import Entry, Source, read_manifest
+from keras_gaze.errors import GazeError
+from keras_gaze.files import PathLike, require_unused, staged
+from keras_gaze.geometry import CropSettings
+from keras_gaze.records.contact_sheet import write_contact_sheet
+from keras_gaze.records.description import Description
+from keras_gaze.records.reader import Records
+from keras_gaze.records.sample import Sample, make_sample
+from keras_gaze.records.schema import serialise
+from keras_gaze.records.shards import ShardWriter
+from keras_gaze.records.skipped import SKIPPED_FILE, SkippedRows
+from keras_gaze.records.survey import Survey
+
+CONTACT_SHEET_FILE = "contact-sheet.png"
+_MAX_THREADS = 8
+_logger = logging.getLogger(__name__)
+
+_Job = tuple[Entry, Future[tuple[Sample, bytes]]]
+
+
+def prepare(
+    source: Source | PathLike,
+    folder: PathLike,
+    crop_settings: CropSettings | None = None,
+    *,
+    progress: bool = True,
+) -> Records:
+    """Cut the crops of a source, or of the manifest at a path, into a new folder of records."""
+    folder, crop_settings = Path(folder), crop_settings or CropSettings()
+    require_unused(folder)
+    if not isinstance(source, Source):
+        source = read_manifest(source)
+    with staged(folder) as draft:
+        draft.mkdir()
+        survey = Survey()
+        with (
+            (draft / SKIPPED_FILE).open("w", encoding="utf-8", newline="") as skipped_file,
+            closing(ShardWriter(draft)) as writer,
+            tqdm(total=source.count, desc="prepare", unit=" rows", disable=not progress) as bar,
+        ):
+            skipped = SkippedRows(skipped_file)
+            for entry, job in _in_parallel(source, crop_settings):
+                try:
+                    sample, serialised = job.result()
+                except GazeError as reason:
+                    skipped.add(entry, str(reason))
+                else:
+                    writer.write(sample.subject, serialised)
+                    survey.add(sample)
+                bar.update()
+        if not survey.count:
+            raise GazeError(
+                f"None of the {source.count} rows of {source.path} can be used:\n"
+                + skipped.summary()
+            )
+        write_contact_sheet(survey.examples, draft / CONTACT_SHEET_FILE)
+        Description(
+            source=source.path,
+            dataset=source.dataset,
+            licence=source.licence,
+            labelled=source.labelled,
+            samples=survey.count,
+            skipped=dict(skipped.counts),
+            crop_settings=crop_settings,
+            visible_box=survey.visible_box(),
+            people=dict(sorted(survey.fingerprints.items())),
+            shards=writer.shards(),
+        ).write(draft)
+    if skipped.counts:
+        _logger.warning(
+            "Skipped %d of %d rows. %s lists them all.\n%s",
+            *(skipped.counts.total(), source.count, folder / SKIPPED_FILE, skipped.summary()),
+        )
+    return Records(folder)
+
+
+def _in_parallel(source: Source, settings: CropSettings) -> Iterator[_Job]:
+    """Jobs in the source's order, only a few ahead. OpenCV and Pillow release the GIL."""
+
+    def convert(entry: Entry) -> tuple[Sample, bytes]:
+        sample = make_sample(entry, settings)
+        return sample, serialise(sample)
+
+    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    waiting: deque[_Job] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for entry in source.entries():
+            waiting.append((entry, pool.submit(convert, entry)))
+            if len(waiting) > 4 * threads:
+                yield waiting.popleft()
+        yield from waiting

@@ -1,0 +1,142 @@
+"""A folder of records, and the datasets that it gives a model."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from keras_gaze.datasets import Fold, person_folds
+from keras_gaze.errors import GazeError
+from keras_gaze.files import PathLike
+from keras_gaze.models import GazeModel
+from keras_gaze.models.provenance import Contents
+from keras_gaze.people import Person
+from keras_gaze.records import pipeline
+from keras_gaze.records.augmentation import Augmentation
+from keras_gaze.records.description import Description, Shard
+
+_DEFAULT_AUGMENTATION = Augmentation()
+
+
+class Records:
+    """A folder that `prepare` wrote. Wherever people are asked for, their subjects will do."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self.description = Description.read(self.folder)
+        self.crop_settings = self.description.crop_settings
+        self.people = tuple(
+            Person(self.description.dataset, subject, tuple(fingerprints))
+            for subject, fingerprints in self.description.people.items()
+        )
+
+    def __repr__(self) -> str:
+        return f"<Records {self.folder}: {self.count()} samples of {len(self.people)} people>"
+
+    def folds(self) -> list[Fold]:
+        return person_folds(self.people)
+
+    def count(self, people: Iterable[Person | str] | None = None) -> int:
+        return sum(shard.samples for shard in self._shards(self._select(people)))
+
+    def require_labels(self) -> None:
+        if not self.description.labelled:
+            raise GazeError(f"{self.folder} has no gaze labels, so it can only be adapted to.")
+
+    def dataset(
+        self,
+        model: GazeModel,
+        people: Iterable[Person | str] | None = None,
+        *,
+        training: bool = False,
+        batch_size: int | None = None,
+        seed: int = 0,
+        augmentation: Augmentation | None = _DEFAULT_AUGMENTATION,
+        adapt_to: "Records | None" = None,
+        extra_features: Sequence[str] = (),
+    ) -> tf.data.Dataset:
+        """Batches of (crops, labels) for `fit`, `evaluate` and `predict`.
+
+        Args:
+            people: Everyone by default.
+            training: Shuffle and augment, and leave out each epoch's last, short batch.
+            batch_size: That of the model's recipe by default.
+            adapt_to: Records whose pictures, never their labels, fill half of each training batch.
+            extra_features: Other stored features to add to the labels, as they were stored.
+        """
+        self._check_fits(model)
+        chosen = self._select(people)
+        shards, count = self._shards(chosen), self.count(chosen)
+        if batch_size is None:
+            batch_size = model.training_recipe(count).batch_size
+        if batch_size < 1:
+            raise GazeError(f"The batch size is {batch_size}. It must be 1 or more.")
+        contents = Contents(chosen, visible_box=self.description.visible_box)
+
+        if not training:
+            batches = pipeline.ordered_samples(self._files(shards)).batch(batch_size)
+            steps, augmentation, adapt_to = -(-count // batch_size), None, None
+        elif adapt_to is None:
+            self.require_labels()
+            order = np.random.default_rng(seed).permutation(len(chosen))
+            stand_ins = {chosen[index].subject for index in order[: len(chosen) // 2]}
+            flags = [shard.subject in stand_ins for shard in shards]
+            batch_size = min(batch_size, count)
+            samples = pipeline.shuffled_samples(self._files(shards), flags, seed)
+            batches, steps = samples.batch(batch_size, drop_remainder=True), count // batch_size
+        else:
+            self.require_labels()
+            adapt_to._check_fits(model)
+            if not model.ADAPTS_TO_DOMAINS:
+                raise GazeError(f"{model.name} cannot adapt to unlabelled pictures. af-net can.")
+            half = min(max(1, batch_size // 2), count)
+            halves = (
+                self._domain(shards, False, seed).batch(half, drop_remainder=True),
+                adapt_to._domain(adapt_to.description.shards, True, seed).repeat().batch(half),
+            )
+            batches, steps = pipeline.joined(*halves), count // half
+            boxes = np.array([contents.visible_box, adapt_to.description.visible_box])
+            shared_box = (*boxes.max(axis=0)[:2], *boxes.min(axis=0)[2:])
+            contents = Contents(chosen, adapt_to.people, shared_box)
+
+        dataset = pipeline.decoded(
+            batches.apply(tf.data.experimental.assert_cardinality(steps)),
+            {name: self.crop_settings.shape(name) for name in model.input},
+            augmentation,
+            seed,
+            hide_target_labels=adapt_to is not None,
+            extra_features=extra_features,
+        )
+        model.offer(dataset, contents)
+        return dataset
+
+    def _domain(self, shards: Sequence[Shard], is_target: bool, seed: int) -> tf.data.Dataset:
+        return pipeline.shuffled_samples(self._files(shards), [is_target] * len(shards), seed)
+
+    def _check_fits(self, model: GazeModel) -> None:
+        if differences := model.crop_settings.differences(self.crop_settings):
+            raise GazeError(
+                f"The model's crop settings differ from those of {self.folder}: {differences}. "
+                "Prepare records with the model's settings, or build a new model with "
+                "crop_settings=records.crop_settings."
+            )
+
+    def _select(self, people: Iterable[Person | str] | None) -> tuple[Person, ...]:
+        if people is None:
+            return self.people
+        by_name: dict[Person | str, Person] = {person: person for person in self.people}
+        by_name.update((person.subject, person) for person in self.people)
+        people = [people] if isinstance(people, str) else list(people)
+        if strangers := [str(person) for person in people if person not in by_name]:
+            raise GazeError(f"{self.folder} has no subject {', '.join(strangers)}.")
+        if not people:
+            raise GazeError(f"The choice of people from {self.folder} is empty.")
+        return tuple(sorted({by_name[person] for person in people}))
+
+    def _shards(self, people: Sequence[Person]) -> list[Shard]:
+        subjects = {person.subject for person in people}
+        return [shard for shard in self.description.shards if shard.subject in subjects]
+
+    def _files(self, shards: Sequence[Shard]) -> list[str]:
+        return [str((self.folder / shard.file).absolute()) for shard in shards]

@@ -1,0 +1,39 @@
+"""What `prepare` learns about the samples as they pass, in memory that does not grow with them."""
+
+import heapq
+
+import numpy as np
+
+from keras_gaze.records.sample import Sample
+
+_FINGERPRINTS_PER_PERSON = 32
+_SHEET_SAMPLES = 32
+_EDGE_BINS = 224
+# Each edge of the visible box is one that this share of the pictures reaches.
+_VISIBLE_SHARE = 0.8
+
+
+class Survey:
+    def __init__(self) -> None:
+        self.count = 0
+        self.fingerprints: dict[str, list[str]] = {}
+        self.examples: list[Sample] = []
+        self._margin_counts = np.zeros((4, _EDGE_BINS + 1), int)
+
+    def add(self, sample: Sample) -> None:
+        self.count += 1
+        # The smallest hashes are a fair draw that any other order or subset largely repeats.
+        known = self.fingerprints.get(sample.subject, [])
+        self.fingerprints[sample.subject] = heapq.nsmallest(
+            _FINGERPRINTS_PER_PERSON, {*known, sample.fingerprint}
+        )
+        self.examples.append(sample)
+        self.examples.sort(key=lambda example: example.fingerprint)
+        del self.examples[_SHEET_SAMPLES:]
+        margins = np.abs(sample.visible_box - (0, 0, 1, 1))
+        self._margin_counts[range(4), np.rint(margins * _EDGE_BINS).astype(int)] += 1
+
+    def visible_box(self) -> tuple[float, ...]:
+        reached = self._margin_counts.cumsum(axis=1) >= _VISIBLE_SHARE * self.count
+        margins = reached.argmax(axis=1) / _EDGE_BINS
+        return tuple(np.abs(margins - (0, 0, 1, 1)).round(4).tolist())

@@ -1,0 +1,5 @@
+"""A training run and its folder."""
+
+from keras_gaze.training.run import Run, train
+
+__all__ = ["Run", "train"]

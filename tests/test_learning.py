@@ -1,0 +1,79 @@
+"""The two games do what the papers made them for."""
+
+import keras
+import numpy as np
+
+from keras_gaze import CropSettings
+from keras_gaze.geometry import to_vector
+from keras_gaze.models import AFNet, FARENet
+
+SMALL = CropSettings(face_size_px=16, eye_width_px=60, eye_height_px=36)
+
+
+def irises(angles_deg):
+    """Eye crops that show a dark spot, displaced by the gaze."""
+    rows, columns = np.mgrid[-17.5:18, -29.5:30]
+    pitch, yaw = angles_deg.T[..., None, None]
+    spots = np.exp(-((rows + pitch / 2) ** 2 + (columns + yaw / 1.5) ** 2) / 40)
+    return np.repeat((200 - 180 * spots).astype(np.uint8)[..., None], 3, axis=-1)
+
+
+def test_e_net_learns_to_pick_the_eye_that_is_not_blank():
+    def samples(count, seed):
+        random = np.random.default_rng(seed)
+        blank = random.integers(0, 2, count)
+        crops, labels = {"face": np.zeros((count, 16, 16, 3), np.uint8)}, {}
+        for index, side in enumerate(("left", "right")):
+            angles_deg = random.uniform(-20, 20, (count, 2))
+            crops[f"{side}_eye"] = irises(angles_deg) * (blank != index)[:, None, None, None]
+            labels[f"{side}_gaze"] = to_vector(angles_deg).astype("float32")
+        return crops, labels, blank
+
+    keras.utils.set_random_seed(0)
+    model = FARENet(width=0.06, crop_settings=SMALL)
+    model.compile()
+    crops, labels, _ = samples(1600, seed=0)
+    model.fit(crops, labels, batch_size=16, verbose=0)
+    crops, _, blank = samples(100, seed=1)
+    picked = model.predict(crops, verbose=0)["reliability"].argmax(axis=1)
+    assert (picked != blank).mean() > 0.95
+
+
+def cue_in_features(lambda_a):
+    """How far apart a fresh linear probe sets the domains (d′), and the gaze error."""
+
+    def samples(count, seed):
+        random = np.random.default_rng(seed)
+        angles_deg, is_target = random.uniform(-20, 20, (count, 2)), np.arange(count) % 2
+        # The cue is a tint of the face, in skin of random colours.
+        tint = is_target[:, None, None, None] * np.array([50, 0, -50])
+        face = random.normal(128, 20, (count, 1, 1, 3)) + random.normal(0, 20, (count, 16, 16, 3))
+        crops = dict.fromkeys(("left_eye", "right_eye"), irises(angles_deg))
+        crops["face"] = np.clip(face + tint, 0, 255).astype(np.uint8)
+        labels = {"gaze": to_vector(angles_deg), "is_target": is_target}
+        return crops, {name: values.astype("float32") for name, values in labels.items()}
+
+    keras.utils.set_random_seed(0)
+    model = AFNet(width=0.06, lambda_a=lambda_a, crop_settings=SMALL)
+    model.compile(
+        {"estimator": keras.optimizers.Adam(0.003), "classifier": keras.optimizers.Adam(0.01)}
+    )
+    model.fit(*samples(3200, seed=0), batch_size=16, verbose=0)
+    crops, labels = samples(600, seed=1)
+    extractor = keras.Model(model.input, model.get_layer("classifier_features").output)
+    features = np.column_stack([extractor.predict(crops, verbose=0), np.ones(600)])
+    is_target = labels["is_target"] == 1
+    probe = np.linalg.lstsq(features[:300], is_target[:300])[0]
+    on_target, on_source = (features[300:][is_target[300:] == flag] @ probe for flag in (1, 0))
+    separation = (on_target.mean() - on_source.mean()) / np.sqrt(
+        (on_target.var() + on_source.var()) / 2
+    )
+    return separation, model.evaluate(crops, labels, verbose=0, return_dict=True)["error_deg"]
+
+
+def test_raising_lambda_a_removes_a_planted_domain_cue():
+    (plain, _), (adversarial, error_deg) = cue_in_features(0.0), cue_in_features(0.3)
+    print(plain, adversarial, error_deg)
+    assert plain > 2
+    assert adversarial < plain / 2
+    assert error_deg < 8  # Straight ahead scores 15°.

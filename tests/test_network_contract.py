@@ -1,0 +1,141 @@
+"""What every network in the catalogue must do."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import TINY_WIDTH, random_batch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from keras_gaze import CropSettings
+from keras_gaze.models import NETWORKS
+
+
+@pytest.fixture(scope="module", params=NETWORKS)
+def network(request):
+    return NETWORKS[request.param]
+
+
+@pytest.fixture(scope="module")
+def fitted(network, records, tmp_path_factory):
+    """A model after `fit` with the stock callbacks, its history and their folder."""
+    folder = tmp_path_factory.mktemp("callbacks")
+    keras.utils.set_random_seed(0)
+    model, fold = network(width=TINY_WIDTH), records.folds()[0]
+    model.compile()
+    never_better = {"monitor": "val_error_deg", "mode": "min", "min_delta": 1000}
+    history = model.fit(
+        records.dataset(model, fold.train, training=True),
+        validation_data=records.dataset(model, fold.validation),
+        epochs=10,
+        verbose=0,
+        callbacks=[
+            keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=1, **never_better),
+            keras.callbacks.EarlyStopping(patience=2, **never_better),
+            keras.callbacks.ModelCheckpoint(folder / "last.keras"),
+            keras.callbacks.CSVLogger(folder / "log.csv"),
+            keras.callbacks.TensorBoard(folder / "board"),
+        ],
+    )
+    return model, history.history, folder
+
+
+def test_fit_logs_every_term_and_obeys_the_stock_callbacks(fitted):
+    model, history, folder = fitted
+    assert {"error_deg", "left_error_deg", "right_error_deg"} <= set(model.LOGS)
+    for name in ("loss", *model.LOGS):
+        assert np.isfinite(history[name] + history[f"val_{name}"]).all()
+    assert len(history["loss"]) == 3
+    assert_allclose(pd.read_csv(folder / "log.csv")["val_error_deg"], history["val_error_deg"])
+    assert list((folder / "board").rglob("events.*"))
+    rates = {opt.name: float(opt.learning_rate) for opt in model.optimizer.optimizers}
+    assert rates == pytest.approx({party: rate / 4 for party, rate in model.LEARNING_RATES.items()})
+
+
+def test_evaluate_is_the_mean_angle_of_predict(fitted):
+    model, _, _ = fitted
+    crops, labels = random_batch(7)
+    outputs = model.predict(crops, batch_size=4, verbose=0)
+    assert_allclose(np.linalg.norm(outputs["gaze"], axis=1), 1, atol=1e-5)
+    cosines = [(outputs[name] * labels[name]).sum(axis=1) for name in model.SCORED_OUTPUTS]
+    logs = model.evaluate(crops, labels, batch_size=4, verbose=0, return_dict=True)
+    assert logs["error_deg"] == pytest.approx(np.degrees(np.arccos(cosines)).mean(), abs=1e-3)
+
+
+def test_a_saved_model_resumes_with_its_optimizers_state(fitted):
+    model, _, folder = fitted
+    first, second = (keras.models.load_model(folder / "last.keras") for _ in range(2))
+    crops, labels = random_batch()
+    assert first.get_config() == model.get_config()
+    assert_array_equal(first(crops)["gaze"], model(crops)["gaze"])
+    for loaded, original in zip(first.optimizer.variables, model.optimizer.variables, strict=True):
+        assert_array_equal(loaded, original)
+    second.compile()
+    before = model.get_weights(), [variable.numpy() for variable in model.optimizer.variables]
+    for each in (model, first, second):
+        each.train_step((crops, labels))
+    resumed, restarted, straight_on = (
+        np.concatenate([weight.ravel() for weight in each.get_weights()])
+        for each in (first, second, model)
+    )
+    model.set_weights(before[0])
+    model.optimizer.set_weights(before[1])
+    assert_allclose(resumed, straight_on, atol=1e-6)
+    assert np.abs(restarted - straight_on).max() > 1e-5
+
+
+def test_backup_and_restore_continues_an_interrupted_fit(network, tmp_path):
+    def interrupt(epoch, logs):
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    def fit(model, *callbacks):
+        backup = keras.callbacks.BackupAndRestore(str(tmp_path / "backup"))
+        return model.fit(*random_batch(), epochs=3, verbose=0, callbacks=[backup, *callbacks])
+
+    first, second = network(width=TINY_WIDTH), network(width=TINY_WIDTH)
+    first.compile(run_eagerly=True)
+    second.compile(run_eagerly=True)
+    with pytest.raises(KeyboardInterrupt):
+        fit(first, keras.callbacks.LambdaCallback(on_epoch_begin=interrupt))
+    assert fit(second).epoch == [2]
+    assert [int(optimizer.iterations) for optimizer in second.optimizer.optimizers] == [3, 3]
+
+
+def test_other_crop_sizes_work_and_are_remembered(network):
+    settings = CropSettings(focal_px=500, face_size_px=96, eye_width_px=40, eye_height_px=24)
+    config = json.loads(json.dumps(network(width=TINY_WIDTH, crop_settings=settings).get_config()))
+    model = network.from_config(config)
+    crops = {name: np.zeros((2, *settings.shape(name)), np.uint8) for name in model.input}
+    assert model.crop_settings == settings
+    assert np.isfinite(model(crops)["gaze"]).all()
+
+
+def test_jax_takes_the_same_steps_without_tensorflow(network, tmp_path):
+    keras.utils.set_random_seed(0)
+    model = network(width=TINY_WIDTH, recipe="paper")  # The backends draw dropout differently.
+    rates = dict(zip(model.LEARNING_RATES, (0.01, 0.03), strict=True))
+    model.compile(
+        {party: keras.optimizers.SGD(rate, 0.5) for party, rate in rates.items()}, run_eagerly=True
+    )
+    model.save(tmp_path / "start.keras")
+    script = Path(__file__).with_name("fit_on_jax.py")
+    subprocess.run(
+        [sys.executable, script, tmp_path], env=os.environ | {"KERAS_BACKEND": "jax"}, check=True
+    )
+    start = model.get_weights()
+    batch = random_batch()
+    history = model.fit(*batch, validation_data=batch, epochs=2, shuffle=False, verbose=0).history
+    on_jax = keras.models.load_model(tmp_path / "end.keras").get_weights()
+    assert max(np.abs(a - b).max() for a, b in zip(start, on_jax, strict=True)) > 0.01
+    for theirs, ours in zip(on_jax, model.get_weights(), strict=True):
+        assert_allclose(theirs, ours, atol=5e-4, rtol=1e-3)
+    jax_history = json.loads((tmp_path / "history.json").read_text())
+    for name, values in history.items():
+        assert_allclose(jax_history[name], values, rtol=5e-3, atol=1e-4)

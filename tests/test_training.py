@@ -1,0 +1,95 @@
+import json
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from helpers import TINY_WIDTH, read_rows, write_rows
+
+from keras_gaze import CropSettings, GazeError, evaluate, load_model, prepare, train
+from keras_gaze.evaluation import prediction_table
+from keras_gaze.training.callbacks import KeepBest
+
+
+def test_a_run_holds_its_best_model_settings_people_and_history(records, run):
+    settings = json.loads((run / "run.json").read_text())
+    history = pd.read_csv(run / "history.csv")
+    fold = records.folds()[0]
+    assert sorted(path.name for path in run.iterdir()) == ["history.csv", "model.keras", "run.json"]
+    assert settings["finished"] and settings["network"]["width"] == 0.05
+    assert settings["people"]["train"] == [person.subject for person in fold.train]
+    assert len(history) == 3
+    assert settings["best_epoch"] == history["val_error_deg"].argmin() + 1
+    table = prediction_table(load_model(run), records, fold.validation)
+    assert table["error_deg"].mean() == pytest.approx(history["val_error_deg"].min(), abs=1e-3)
+
+
+def test_the_best_epoch_is_kept_and_divergence_stops_the_run(tmp_path):
+    best = KeepBest(tmp_path / "model.keras")
+    for epoch, error_deg in enumerate([9, 5, 7]):
+        best.set_model(SimpleNamespace(save=lambda path, epoch=epoch: path.write_text(str(epoch))))
+        best.on_epoch_end(epoch, {"loss": 1, "val_error_deg": error_deg})
+    with pytest.raises(GazeError, match="diverged in epoch 4.*holds epoch 2"):
+        best.on_epoch_end(3, {"loss": float("nan"), "val_error_deg": 1})
+    assert (tmp_path / "model.keras").read_text() == "1"
+
+
+def test_fine_tuning_keeps_the_first_models_people_out_of_validation_and_test(
+    records, run, tmp_path
+):
+    first, second = records.folds()[0], records.folds()[2]
+    train(records, tmp_path, run, fold=2, epochs=1, progress=False)
+    validation = json.loads((tmp_path / "run.json").read_text())["people"]["validation"]
+    assert not {person.subject for person in first.train} & set(validation)
+    assert set(second.test) <= set(first.train + first.validation)
+    with pytest.raises(GazeError, match="nobody is left"):
+        evaluate(load_model(tmp_path), records)
+
+
+def test_crop_settings_and_adapted_people_follow_the_model(manifest, records, tmp_path):
+    settings = CropSettings(focal_px=1600, distance_mm=1100, face_size_px=96)
+    rows = read_rows(manifest)
+    source, target = (
+        prepare(
+            write_rows(tmp_path / f"{name}.csv", part), tmp_path / name, settings, progress=False
+        )
+        for name, part in (("source", rows[:48]), ("target", rows[48:64]))
+    )
+    train(
+        source,
+        tmp_path / "run",
+        "af-net",
+        epochs=1,
+        width=TINY_WIDTH,
+        adapt_to=target,
+        progress=False,
+    )
+    model = load_model(tmp_path / "run")
+    assert model.crop_settings == settings
+    assert evaluate(model, target).summary()["adapted_to"] == ["003"]
+    with pytest.raises(GazeError, match="nobody is left"):
+        evaluate(model, source)
+    with pytest.raises(GazeError, match="focal_px 1600 against 960"):
+        evaluate(model, records)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fold": 5}, "no fold 5.*0 to 4"),
+        ({"fold": -1}, "no fold -1"),
+        ({"epochs": 0}, "epochs is 0"),
+        ({"batch_size": 0, "width": TINY_WIDTH}, "batch size is 0"),
+        ({"lambda_a": 1}, "fare-net has no setting lambda_a"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(records, tmp_path, options, message):
+    with pytest.raises(GazeError, match=message):
+        train(records, tmp_path / "run", "fare-net", **options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_is_never_overwritten_or_loaded_with_other_settings(records, run, tmp_path):
+    with pytest.raises(GazeError, match="already exists"):
+        train(records, run, "fare-net")
+    with pytest.raises(GazeError, match="width is 0.5, but .* was built with 0.05"):
+        train(records, tmp_path, run, width=0.5)
