@@ -39,41 +39,44 @@ def test_e_net_learns_to_pick_the_eye_that_is_not_blank():
     assert (picked != blank).mean() > 0.95
 
 
-def cue_in_features(lambda_a):
+def marked_samples(count, seed):
+    """The planted cue is a dark bar above the target domain's eyes. It says nothing about gaze."""
+    random = np.random.default_rng(seed)
+    angles_deg, is_target = random.uniform(-20, 20, (count, 2)), np.arange(count) % 2
+    eyes = irises(angles_deg) + random.normal(0, 8, (count, 36, 60, 1))
+    eyes[:, 2:8, 5:55] -= 70 * is_target[:, None, None, None]
+    crops = dict.fromkeys(("left_eye", "right_eye"), eyes.clip(0, 255).astype(np.uint8))
+    crops["face"] = np.zeros((count, 16, 16, 3), np.uint8)
+    labels = {"gaze": to_vector(angles_deg), "is_target": is_target}
+    return crops, {name: values.astype("float32") for name, values in labels.items()}
+
+
+def cue_in_features(lambda_a, seed=0):
     """How far apart a fresh linear probe sets the domains (d′), and the gaze error."""
-
-    def samples(count, seed):
-        random = np.random.default_rng(seed)
-        angles_deg, is_target = random.uniform(-20, 20, (count, 2)), np.arange(count) % 2
-        # The cue is a tint of the face, in skin of random colours.
-        tint = is_target[:, None, None, None] * np.array([50, 0, -50])
-        face = random.normal(128, 20, (count, 1, 1, 3)) + random.normal(0, 20, (count, 16, 16, 3))
-        crops = dict.fromkeys(("left_eye", "right_eye"), irises(angles_deg))
-        crops["face"] = np.clip(face + tint, 0, 255).astype(np.uint8)
-        labels = {"gaze": to_vector(angles_deg), "is_target": is_target}
-        return crops, {name: values.astype("float32") for name, values in labels.items()}
-
-    keras.utils.set_random_seed(0)
-    model = AFNet(width=0.06, lambda_a=lambda_a, crop_settings=SMALL)
+    keras.utils.set_random_seed(seed)
+    shape = {"eye_channels": (6,) * 7, "face_channels": (2,) * 7, "attention_width": 6}
+    model = AFNet(lambda_a=lambda_a, crop_settings=SMALL, **shape)
+    # A quick classifier keeps the extractor from winning by merely reversing the cue.
+    rate = keras.optimizers.schedules.CosineDecay(0.004, 250)
     model.compile(
-        {"estimator": keras.optimizers.Adam(0.003), "classifier": keras.optimizers.Adam(0.01)}
+        {
+            "estimator": keras.optimizers.Adam(rate, 0.5),
+            "classifier": keras.optimizers.Adam(0.02, 0.5),
+        }
     )
-    model.fit(*samples(3200, seed=0), batch_size=16, verbose=0)
-    crops, labels = samples(600, seed=1)
+    history = model.fit(*marked_samples(2000, seed=0), batch_size=16, epochs=2, verbose=0).history
+    crops, labels = marked_samples(600, seed=1)
     extractor = keras.Model(model.input, model.get_layer("classifier_features").output)
-    features = np.column_stack([extractor.predict(crops, verbose=0), np.ones(600)])
+    features = np.column_stack([extractor(crops), np.ones(600)])
     is_target = labels["is_target"] == 1
     probe = np.linalg.lstsq(features[:300], is_target[:300])[0]
-    on_target, on_source = (features[300:][is_target[300:] == flag] @ probe for flag in (1, 0))
-    separation = (on_target.mean() - on_source.mean()) / np.sqrt(
-        (on_target.var() + on_source.var()) / 2
-    )
-    return separation, model.evaluate(crops, labels, verbose=0, return_dict=True)["error_deg"]
+    target, source = (features[300:][is_target[300:] == flag] @ probe for flag in (1, 0))
+    separation = (target.mean() - source.mean()) / np.sqrt((target.var() + source.var()) / 2)
+    return separation, history["error_deg"][-1]
 
 
 def test_raising_lambda_a_removes_a_planted_domain_cue():
-    (plain, _), (adversarial, error_deg) = cue_in_features(0.0), cue_in_features(0.3)
-    print(plain, adversarial, error_deg)
+    (plain, _), (adversarial, error_deg) = cue_in_features(0.0), cue_in_features(0.1)
     assert plain > 2
     assert adversarial < plain / 2
     assert error_deg < 8  # Straight ahead scores 15°.

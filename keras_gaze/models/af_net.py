@@ -19,7 +19,7 @@ from keras_gaze.models.recipe import Recipe
 
 # Each channel's own estimate is scored against this label.
 _CHANNEL_LABELS = {"left": "left_gaze", "right": "right_gaze", "face": "gaze"}
-_POOLED_AFTER = (2, 4, 7)
+_POOLED_AFTER = (1, 3, 6)
 _SMALL_SET_SAMPLES = 50_000
 
 
@@ -38,6 +38,7 @@ def _angle_head(name: str, width: float) -> list[Any]:
     small = keras.initializers.RandomNormal(stddev=0.005)
     return [
         layers.Flatten(name=f"{name}_flatten"),
+        layers.Dropout(0.2, name=f"{name}_dropout"),
         *Blocks(name, width, batch_norm=True).dense("dense", 256),
         layers.Dense(2, kernel_initializer=small, dtype="float32", name=f"{name}_output"),
     ]
@@ -64,7 +65,7 @@ class AFNet(GazeModel):
     Args:
         width: Multiplies every layer's channels or units.
         lambda_a: How much the extractor gains from confusing the classifier.
-        channels: Of the seven convolutions, at width 1.
+        eye_channels, face_channels: Of the seven convolutions, at width 1.
         eye_dilations, face_dilations: Of the first four convolutions.
         attention_width, attention_heads: Channels of a token at width 1, and heads.
         recipe: "paper" gives the literal training. docs/af-net.md has both.
@@ -92,35 +93,44 @@ class AFNet(GazeModel):
         self,
         width: float = 1.0,
         lambda_a: float = 0.01,
-        channels: Sequence[int] = (32, 32, 64, 64, 128, 128, 128),
+        eye_channels: Sequence[int] = (48, 96, 96, 192, 192, 192, 256),
+        face_channels: Sequence[int] = (32, 32, 64, 64, 96, 96, 128),
         eye_dilations: Sequence[int] = (2, 2, 2, 2),
-        face_dilations: Sequence[int] = (2, 2, 4, 4),
+        face_dilations: Sequence[int] = (2, 4, 4, 4),
         attention_width: int = 128,
-        attention_heads: int = 4,
+        attention_heads: int = 2,
         recipe: str = "default",
         crop_settings: CropSettings | None = None,
         name: str = "af-net",
     ) -> None:
         check_arguments(width, recipe, lambda_a=lambda_a)
-        if (len(channels), len(eye_dilations), len(face_dilations)) != (7, 4, 4):
-            raise GazeError("AFNet takes 7 channel counts, and 4 dilations for each backbone.")
+        if [*map(len, (eye_channels, face_channels, eye_dilations, face_dilations))] != [
+            7,
+            7,
+            4,
+            4,
+        ]:
+            raise GazeError("AFNet takes 7 channel counts and 4 dilations for each backbone.")
         crop_settings = crop_settings or CropSettings()
         inputs = crop_inputs(crop_settings)
 
         # A 2×2 convolution brings each backbone's map to 4×8 tokens.
         eye_blocks, face_blocks = (Blocks(n, width, batch_norm=True) for n in ("eye", "face"))
         eye_cnn = [
-            EyeWindow(32, 64, even_light=True, name="eye_window"),
-            *_backbone(eye_blocks, channels, eye_dilations),
+            *_backbone(eye_blocks, eye_channels, eye_dilations),
             *eye_blocks.convolution("tokens", attention_width, 2),
         ]
         face_cnn = [
             VisiblePart(64),
-            *_backbone(face_blocks, channels, face_dilations),
+            *_backbone(face_blocks, face_channels, face_dilations),
             layers.MaxPooling2D((2, 1), name="face_pool_rows"),
             *face_blocks.convolution("tokens", attention_width, 2),
         ]
-        maps = {side: through(eye_cnn, inputs[f"{side}_eye"]) for side in ("left", "right")}
+        maps = {}
+        for side in ("left", "right"):
+            # Mirrored, a right eye looks like a left one, so one EyeCNN serves both.
+            window = EyeWindow(32, 64, span=1.25, mirror=side == "right", name=f"{side}_eye_window")
+            maps[side] = through(eye_cnn, window(inputs[f"{side}_eye"]))
         maps["face"] = through(face_cnn, inputs["face"])
 
         outputs = {
@@ -140,7 +150,8 @@ class AFNet(GazeModel):
         hyperparameters = {
             "width": width,
             "lambda_a": lambda_a,
-            "channels": tuple(channels),
+            "eye_channels": tuple(eye_channels),
+            "face_channels": tuple(face_channels),
             "eye_dilations": tuple(eye_dilations),
             "face_dilations": tuple(face_dilations),
             "attention_width": attention_width,
@@ -155,7 +166,7 @@ class AFNet(GazeModel):
             return Recipe(20, 256, self.LEARNING_RATES, augment=False)
         if self.hyperparameters["width"] < 1 and sample_count < _SMALL_SET_SAMPLES:
             # The paper's batch and rate would leave too few, too short steps.
-            return Recipe(30, 32, dict.fromkeys(parties, 0.002), scheduled=parties)
+            return Recipe(32, 32, dict.fromkeys(parties, 0.002), scheduled=parties)
         return Recipe(20, 256, self.LEARNING_RATES, scheduled=parties)
 
     def score(

@@ -105,7 +105,9 @@ class FARENet(GazeModel):
 
         gaze_features, reliability_features = [], []
         for side in _SIDES:
-            eye = EyeWindow(36, 60, not literal, name=f"{side}_eye_window")(inputs[f"{side}_eye"])
+            eye = EyeWindow(36, 60, even_light=not literal, name=f"{side}_eye_window")(
+                inputs[f"{side}_eye"]
+            )
             far_net_blocks = Blocks(f"far_net_{side}", width, batch_norm=not literal)
             e_net_blocks = Blocks(f"e_net_{side}", width, batch_norm=False)
             gaze_features.append(through(_eye_stream(far_net_blocks, (500,)), eye))

@@ -20,22 +20,37 @@ _LOG_LEVELS, _DARK_NOISE_LEVELS = 60.0, 10.0
 
 @keras.saving.register_keras_serializable("keras_gaze")
 class EyeWindow(keras.layers.Layer):
-    """The middle of an eye crop, grey, at zero mean and unit contrast. Small crops are enlarged.
+    """The middle of an eye crop at the given size, grey, at zero mean and unit contrast.
 
-    `even_light` first divides each pixel by its surroundings, to take out shading and skin tone.
+    Args:
+        span: The crop's pixels to one of the window's. A crop that is too small is taken whole.
+        even_light: Divide each pixel by its surroundings, to take out shading and skin tone.
+        mirror: Flip left and right.
     """
 
-    def __init__(self, height_px: int, width_px: int, even_light: bool, **options: Any) -> None:
+    def __init__(
+        self,
+        height_px: int,
+        width_px: int,
+        span: float = 1.0,
+        even_light: bool = True,
+        mirror: bool = False,
+        **options: Any,
+    ) -> None:
         super().__init__(**{"dtype": "float32"} | options)
-        self.height_px, self.width_px, self.even_light = height_px, width_px, even_light
+        self.size_px = (height_px, width_px)
+        self.span, self.even_light, self.mirror = span, even_light, mirror
 
     def call(self, crops: Tensor) -> Tensor:
         _, height_px, width_px, _ = crops.shape
-        top, left = max(height_px - self.height_px, 0) // 2, max(width_px - self.width_px, 0) // 2
-        window = crops[:, top : top + self.height_px, left : left + self.width_px]
+        top = max(height_px - round(self.size_px[0] * self.span), 0) // 2
+        left = max(width_px - round(self.size_px[1] * self.span), 0) // 2
+        window = crops[:, top : height_px - top, left : width_px - left]
         grey = ops.matmul(ops.cast(window, "float32"), np.float32(_LUMA)[:, None])
-        if tuple(grey.shape[1:3]) != (self.height_px, self.width_px):
-            grey = ops.image.resize(grey, (self.height_px, self.width_px))
+        if tuple(grey.shape[1:3]) != self.size_px:
+            grey = ops.image.resize(grey, self.size_px)
+        if self.mirror:
+            grey = ops.flip(grey, axis=2)
         if self.even_light:
             grey = _LOG_LEVELS * ops.log(grey + _DARK_NOISE_LEVELS)
             rows_blurred = ops.average_pool(grey, (1, _SURROUND_PX), 1, "same")
