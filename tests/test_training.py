@@ -1,13 +1,14 @@
 import json
 from types import SimpleNamespace
 
+import keras
 import pandas as pd
 import pytest
 from helpers import TINY_WIDTH, read_rows, write_rows
 
 from keras_gaze import CropSettings, GazeError, evaluate, load_model, prepare, train
 from keras_gaze.evaluation import prediction_table
-from keras_gaze.training.callbacks import KeepBest
+from keras_gaze.training.callbacks import KeepBest, WeightAverage
 
 
 def test_a_run_holds_its_best_model_settings_people_and_history(records, run):
@@ -31,6 +32,21 @@ def test_the_best_epoch_is_kept_and_divergence_stops_the_run(tmp_path):
     with pytest.raises(GazeError, match="diverged in epoch 4.*holds epoch 2"):
         best.on_epoch_end(3, {"loss": float("nan"), "val_error_deg": 1})
     assert (tmp_path / "model.keras").read_text() == "1"
+
+
+def test_averaged_weights_are_validated_and_training_goes_on_from_its_own():
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
+    average = WeightAverage()
+    average.set_model(model)
+    average.set_params({"epochs": 2, "steps": 100})
+    average.on_train_begin({})
+    for step in range(100):
+        model.weights[0].assign([[5 + (-1) ** step]])
+        average.on_train_batch_end(step, {})
+    average.on_test_begin({})
+    assert model.get_weights()[0].item() == pytest.approx(5, abs=0.05)
+    average.on_epoch_end(0, {})
+    assert model.get_weights()[0].item() == 4
 
 
 def test_fine_tuning_keeps_the_first_models_people_out_of_validation_and_test(

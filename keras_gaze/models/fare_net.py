@@ -105,9 +105,10 @@ class FARENet(GazeModel):
 
         gaze_features, reliability_features = [], []
         for side in _SIDES:
-            eye = EyeWindow(36, 60, even_light=not literal, name=f"{side}_eye_window")(
-                inputs[f"{side}_eye"]
+            window = EyeWindow(
+                36, 60, 1 if literal else 4 / 3, not literal, name=f"{side}_eye_window"
             )
+            eye = window(inputs[f"{side}_eye"])
             far_net_blocks = Blocks(f"far_net_{side}", width, batch_norm=not literal)
             e_net_blocks = Blocks(f"e_net_{side}", width, batch_norm=False)
             gaze_features.append(through(_eye_stream(far_net_blocks, (500,)), eye))
@@ -131,7 +132,7 @@ class FARENet(GazeModel):
         if self.hyperparameters["recipe"] == "paper":
             return Recipe(200, 100, self.LEARNING_RATES, augment=False)
         batch_size = 100 if self.hyperparameters["width"] >= 1 else 32
-        return Recipe(20, batch_size, self.LEARNING_RATES, scheduled=("far_net",))
+        return Recipe(26, batch_size, self.LEARNING_RATES, ("far_net",), average_weights=True)
 
     def score(
         self, labels: dict[str, Tensor], outputs: dict[str, Tensor], weights: Tensor

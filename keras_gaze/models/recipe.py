@@ -11,13 +11,17 @@ _WARM_UP_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Recipe:
-    """The rates of the `scheduled` parties warm up to their value, then fall along a cosine."""
+    """The rates of the `scheduled` parties warm up to their value, then fall along a cosine.
+
+    With `average_weights`, a moving average of the weights is what gets validated and kept.
+    """
 
     epochs: int
     batch_size: int
     learning_rates: Mapping[str, float]
     scheduled: tuple[str, ...] = ()
     augment: bool = True
+    average_weights: bool = False
 
     def optimizers(self, total_steps: int) -> dict[str, keras.optimizers.Optimizer]:
         """For `model.compile`."""

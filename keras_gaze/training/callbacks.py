@@ -1,10 +1,11 @@
-"""What a run does after each epoch."""
+"""What a run does as it trains."""
 
 import math
 import sys
 from pathlib import Path
 
 import keras
+import numpy as np
 from tqdm import tqdm
 
 from keras_gaze.errors import GazeError
@@ -34,6 +35,41 @@ class KeepBest(keras.callbacks.Callback):
             with staged(self.path) as draft:
                 self.model.save(draft)
             self.best_epoch, self.best_error_deg = epoch + 1, logs["val_error_deg"]
+
+
+class WeightAverage(keras.callbacks.Callback):
+    """Puts a moving average of the weights in their place, from validation to the epoch's end.
+
+    At a high rate the weights wander, and a few validation people would pick a lucky epoch.
+    Keras' own averaging leaves out batch statistics, and cannot swap under a MultiOptimizer.
+    List this callback after any that saves the model.
+    """
+
+    _SPAN_SHARE = 0.08
+    _UPDATES_PER_SPAN = 16
+
+    def on_train_begin(self, logs: Logs) -> None:
+        span_steps = max(1, self.params["epochs"] * self.params["steps"] * self._SPAN_SHARE)
+        self._interval = math.ceil(span_steps / self._UPDATES_PER_SPAN)
+        self._share = self._interval / span_steps
+        self._steps = self._updates = 0
+        self._average: list[np.ndarray] = self.model.get_weights()
+
+    def on_train_batch_end(self, batch: int, logs: Logs) -> None:
+        self._steps += 1
+        if self._steps % self._interval == 0:
+            self._updates += 1
+            share = max(self._share, 1 / self._updates)  # The random start gets no say.
+            for average, weight in zip(self._average, self.model.get_weights(), strict=True):
+                average += share * (weight - average)
+
+    def on_test_begin(self, logs: Logs) -> None:
+        self._current = self.model.get_weights()
+        self.model.set_weights(self._average)
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        self.model.set_weights(self._current)
+        del self._current
 
 
 class Progress(keras.callbacks.Callback):

@@ -17,7 +17,7 @@ from keras_gaze.models.catalogue import RUN_MODEL_FILE
 from keras_gaze.people import among
 from keras_gaze.records import Records
 from keras_gaze.records.augmentation import Augmentation
-from keras_gaze.training.callbacks import KeepBest, Progress
+from keras_gaze.training.callbacks import KeepBest, Progress, WeightAverage
 
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
@@ -99,6 +99,8 @@ def train(
     write_json(folder / RUN_FILE, settings)
     best = KeepBest(folder / RUN_MODEL_FILE)
     callbacks = [keras.callbacks.CSVLogger(folder / HISTORY_FILE), best]
+    if recipe.average_weights:
+        callbacks.append(WeightAverage())
     started_s = time.monotonic()
     network.fit(
         training,
