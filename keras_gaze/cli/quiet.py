@@ -14,10 +14,10 @@ def native_logs_dropped() -> Iterator[None]:
 
     No log level silences the lines that TensorFlow writes before its logging is set up.
     """
+    encoding = sys.stderr.encoding
     if "TF_CPP_MIN_LOG_LEVEL" in os.environ or sys.stderr is not sys.__stderr__:
         yield
         return
-    encoding = sys.stderr.encoding
     with (
         open(os.dup(_STDERR), "w", 1, encoding, errors="backslashreplace") as terminal,
         open(os.devnull, "w") as nowhere,

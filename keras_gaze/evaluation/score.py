@@ -27,13 +27,14 @@ class Evaluation:
 
     def summary(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
-        by_subject = self.predictions.groupby("subject")["error_deg"]
-        per_subject = by_subject.agg(samples="size", mean_error_deg="mean")
+        per_subject = self.predictions.groupby("subject").agg(
+            samples=("error_deg", "size"), mean_error_deg=("error_deg", "mean")
+        )
         eye_errors = self.predictions.filter(["left_error_deg", "right_error_deg"]).mean()
         return {
             "split": "test",
             "mean_error_deg": self.mean_error_deg,
-            **eye_errors.to_dict(),
+            **{str(name): error for name, error in eye_errors.items()},
             "samples": len(self.predictions),
             "subjects": list(per_subject.index),
             "per_subject": per_subject.to_dict("index"),

@@ -119,7 +119,7 @@ class Game(keras.Model):
             return scaled, (outputs, score)
 
         gradient, (outputs, score) = differentiate(forward, self)
-        gradients = {}
+        gradients: dict[int, Tensor] = {}
         for party, weights in self.party_weights().items():
             if weights:
                 gradients.update(zip(map(id, weights), gradient(party, weights), strict=True))

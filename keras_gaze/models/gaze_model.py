@@ -120,6 +120,7 @@ class GazeModel(Game):
         arguments = dict(config)
         check_format_version(arguments.pop("format_version"), FORMAT_VERSION, "The model")
         provenance = Provenance.from_config(arguments.pop("provenance"))
-        model = cls(**arguments | {"crop_settings": CropSettings(**config["crop_settings"])})
+        arguments["crop_settings"] = CropSettings(**config["crop_settings"])
+        model = cls(**arguments)
         model.provenance = provenance
         return model

@@ -10,7 +10,7 @@ from keras import ops
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.provenance import WHOLE_FACE
 
-_LUMA = (0.299, 0.587, 0.114)
+_LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 # Keeps a blank or flat crop from being stretched into noise.
 _CONTRAST_FLOOR_LEVELS = 4.0
 _SURROUND_PX = 15
@@ -46,7 +46,7 @@ class EyeWindow(keras.layers.Layer):
         top = max(height_px - round(self.size_px[0] * self.span), 0) // 2
         left = max(width_px - round(self.size_px[1] * self.span), 0) // 2
         window = crops[:, top : height_px - top, left : width_px - left]
-        grey = ops.matmul(ops.cast(window, "float32"), np.float32(_LUMA)[:, None])
+        grey = ops.matmul(ops.cast(window, "float32"), _LUMA)
         if tuple(grey.shape[1:3]) != self.size_px:
             grey = ops.image.resize(grey, self.size_px)
         if self.mirror:
@@ -69,14 +69,14 @@ class VisiblePart(keras.layers.Layer):
         super().__init__(**{"dtype": "float32", "name": self.NAME} | options)
         self.size_px = size_px
         self.box = self.add_weight((4,), "zeros", trainable=False, name="box")
-        self.box.assign(np.float32(WHOLE_FACE))
+        self.box.assign(np.array(WHOLE_FACE))
 
     def show(self, boxes: Sequence[Sequence[float]]) -> None:
         """Keep what all the boxes share, and share with their mirror images, as training flips."""
         left, top = np.max(boxes, axis=0)[:2]
         right, bottom = np.min(boxes, axis=0)[2:]
         side = max(left, 1 - right)
-        self.box.assign(np.float32([side, top, 1 - side, bottom]))
+        self.box.assign(np.array([side, top, 1 - side, bottom]))
 
     def call(self, crops: Tensor) -> Tensor:
         face = ops.cast(crops, "float32")

@@ -49,7 +49,7 @@ def make_sample(entry: Entry, settings: CropSettings) -> Sample:
             numbers[name] = normalisation.apply(frame.target_mm - origin_mm)
     elif frame.gaze is not None:
         numbers |= dict.fromkeys(origins_mm, normalisation.apply(frame.gaze))
-    fingerprint = hashlib.sha256(np.ascontiguousarray(frame.picture)).digest()[:_FINGERPRINT_BYTES]
+    fingerprint = hashlib.sha256(frame.picture.tobytes()).digest()[:_FINGERPRINT_BYTES]
     return Sample(
         entry.image, entry.subject, crops.images, numbers, crops.visible_box, fingerprint.hex()
     )
