@@ -6,7 +6,7 @@ import pytest
 from helpers import TINY_WIDTH, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from keras_gaze import GazeError
+from keras_gaze import CropSettings, GazeError
 from keras_gaze.models import AFNet, FARENet
 from keras_gaze.models.preprocessing import EyeWindow
 from keras_gaze.models.recipe import Recipe
@@ -61,6 +61,24 @@ def test_the_eye_window_is_the_crops_middle_whatever_its_brightness():
     for picture in (crop, crop * 2 + 40):
         window = keras.ops.convert_to_numpy(EyeWindow(36, 60, even_light=False)(picture))[0, ..., 0]
         assert_allclose(window, (grey - grey.mean()) / grey.std(), rtol=0.03, atol=1e-4)
+
+
+@pytest.mark.parametrize("network", [FARENet, AFNet])
+def test_the_eye_window_covers_50_mm_at_any_resolution(network):
+    settings = CropSettings(focal_px=1920, eye_width_px=192, eye_height_px=128)
+    layer = network(TINY_WIDTH, crop_settings=settings).get_layer("left_eye_window")
+    for first_column, is_seen in (
+        (174, True),
+        (177, False),
+    ):  # 25 mm from the middle is column 176.
+        crop = np.zeros((1, 128, 192, 3), np.uint8)
+        crop[:, :, first_column:] = 255
+        assert (np.ptp(layer(crop)) > 0.1) == is_seen
+
+
+def test_float_crops_are_refused():
+    with pytest.raises(GazeError, match="Crops are uint8"):
+        AFNet(TINY_WIDTH)({name: crops / 255 for name, crops in random_batch()[0].items()})
 
 
 def test_even_light_takes_out_a_gradient_of_light():

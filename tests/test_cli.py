@@ -28,9 +28,9 @@ def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
     summary = json.loads(evaluated.stdout)
     assert (summary["samples"], len(summary["subjects"]), evaluated.stderr) == (16, 1, "")
     assert summary["mean_error_deg"] < 11  # Straight ahead scores about 16°.
-    exported = keras_gaze("export", tmp_path / "served", "--model", run / "model.keras")
-    assert (exported.stdout, exported.stderr) == (f"{tmp_path / 'served/af-net/1'}\n", "")
-    assert (tmp_path / "served/af-net/1/saved_model.pb").exists()
+    exported = keras_gaze("export", tmp_path / "out [2]", "--model", run / "model.keras")
+    assert (exported.stdout, exported.stderr) == (f"{tmp_path / 'out [2]/af-net/1'}\n", "")
+    assert (tmp_path / "out [2]/af-net/1/saved_model.pb").exists()
 
 
 def test_import_and_help_do_not_load_tensorflow():
@@ -70,7 +70,7 @@ def test_evaluate_says_who_was_scored_and_who_was_left_out(records, run, capsys)
         ("evaluate {records} --model {records}", "holds no model.keras"),
         ("export --model cut.keras", "cut.keras is not a .keras file, or is cut short"),
         ("export --model lambda.keras", "lambda.keras cannot be loaded"),
-        ("evaluate corrupt --model {run}", "corrupt"),
+        ("evaluate corrupt --model {run}", r"corrupt/shard-\d+.tfrecord is corrupt"),
     ],
 )
 def test_a_mistake_is_one_message(records, run, tmp_path, monkeypatch, capsys, arguments, message):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import TINY_WIDTH, read_rows, write_manifest, write_rows
+from helpers import TINY_WIDTH, random_batch, read_rows, write_manifest, write_rows
 from numpy.testing import assert_allclose
 from sketch_faces import Looks, sketch
 
@@ -25,7 +25,7 @@ def test_a_two_eye_error_is_the_mean_of_both_and_yaw_stays_yaw(tmp_path):
     settings = CropSettings(reference_point="eye-midpoint")
     manifest = write_manifest(tmp_path, [sketch(Looks(), (0, 28))])
     records = prepare(manifest, tmp_path / "records", settings, progress=False)
-    row = evaluate(always_answering((0, 25), (0, 35), settings), records).predictions.iloc[0]
+    row = evaluate(always_answering((0, 25), (0, 35), settings), records, ["a"]).predictions.iloc[0]
     columns = ["pitch_deg", "yaw_deg", "left_error_deg", "right_error_deg", "error_deg"]
     assert_allclose(row[columns].astype(float), (0, 30, 3, 7, 5), atol=0.01)
 
@@ -36,7 +36,7 @@ def test_error_is_measured_in_the_real_cameras_frame(tmp_path):
     records = prepare(manifest, tmp_path / "records", settings, progress=False)
     # At half the virtual distance, the 2014 rule halves the tangent of a yaw.
     answer_deg = (0, np.degrees(np.arctan(0.5)))
-    result = evaluate(always_answering(answer_deg, answer_deg, settings), records)
+    result = evaluate(always_answering(answer_deg, answer_deg, settings), records, ["a"])
     assert result.mean_error_deg == pytest.approx(45, abs=0.02)
 
 
@@ -65,17 +65,24 @@ def test_people_are_recognised_when_prepared_again(manifest, records, run, tmp_p
         evaluate(load_model(run), again)
 
 
-@pytest.mark.parametrize("transformed", [False, True])
-def test_a_model_fitted_by_hand_remembers_its_people(records, tmp_path, transformed):
-    model = AFNet(TINY_WIDTH)
+def test_people_follow_a_dataset_through_its_transformations_and_then_the_weights(
+    records, tmp_path
+):
+    other, model, reloaded = (AFNet(TINY_WIDTH) for _ in range(3))
+    first, second, validation = (records.dataset(other, [name]) for name in ("000", "001", "002"))
     model.compile(run_eagerly=True)
-    training = records.dataset(model, ["000", "001"], training=True)
-    validation = records.dataset(model, ["002"])
-    if transformed:
-        training, validation = training.take(1), validation.cache()
-    else:
-        records.dataset(model, ["003"])
-    model.fit(training, validation_data=validation, verbose=0)
-    model.save(tmp_path / "model.keras")
-    result = evaluate(load_model(tmp_path / "model.keras"), records)
-    assert result.summary()["subjects"] == ["003", "004", "005"]
+    model.fit(first.concatenate(second).take(1), validation_data=validation.cache(), verbose=0)
+    model.save_weights(tmp_path / "model.weights.h5")
+    reloaded.load_weights(tmp_path / "model.weights.h5")
+    assert evaluate(reloaded, records).summary()["subjects"] == ["003", "004", "005"]
+
+
+def test_a_model_that_met_unknown_people_must_be_told_whom_to_score(records, run):
+    model, fold = load_model(run), records.folds()[0]
+    model.compile(run_eagerly=True)
+    model.fit(*random_batch(2), verbose=0)
+    for unknown in (model, AFNet(TINY_WIDTH)):
+        with pytest.raises(GazeError, match="does not know who it was trained on"):
+            evaluate(unknown, records)
+    summary = evaluate(model, records, fold.test + fold.train).summary()
+    assert summary["subjects"] == subjects(fold.test)

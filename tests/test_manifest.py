@@ -75,6 +75,12 @@ def test_thousands_are_told_from_decimals_by_the_files_other_numbers(clean, save
     assert only_frame(clean).camera.matrix[0, 0] == 3800
 
 
+def test_one_cell_with_the_other_decimal_mark_spoils_no_others(tmp_path):
+    rows = [ROW | {"gaze_yaw_deg": "14.860"}, ROW | {"gaze_yaw_deg": "1,5"}]
+    entries = read_manifest(write_manifest(tmp_path, [(PICTURE, row) for row in rows])).entries()
+    assert_allclose([to_angles_deg(entry.load().gaze)[1] for entry in entries], (14.86, 1.5))
+
+
 def test_thousands_that_could_be_decimals_are_refused(tmp_path):
     row = {name: round(value) for name, value in ROW.items()} | {"focal_px": "3.800"}
     path = write_manifest(tmp_path, [(PICTURE, row)])
@@ -89,6 +95,7 @@ def test_thousands_that_could_be_decimals_are_refused(tmp_path):
         (lambda text: b"", "no header with the columns image and subject"),
         (lambda text: text.split("\n")[0].encode(), "a header but no rows"),
         (lambda text: text.encode("cp1252"), "not UTF-8"),
+        (lambda text: text.replace("focal_px", "focal_length").encode(), "If it is focal_px"),
         (lambda text: text.replace("subject", "who").encode(), "no header"),
         (
             lambda text: text.replace("gaze_yaw_deg", "note").encode(),

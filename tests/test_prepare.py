@@ -103,6 +103,13 @@ def test_unusable_rows_are_counted_and_listed(manifest, tmp_path, caplog):
     assert "Skipped 2 of 5 rows" in caplog.text
 
 
+def test_a_blank_frame_is_not_a_sample(tmp_path):
+    picture, row = sketch(Looks(), (0, 0))
+    manifest = write_manifest(tmp_path, [(picture, row), (picture * 0, row)])
+    records = prepare(manifest, tmp_path / "records", progress=False)
+    assert records.description.skipped == {"the picture is blank where the eyes should be": 1}
+
+
 def test_no_usable_row_fails_with_the_reason_and_leaves_nothing(manifest, tmp_path):
     rows = [row | {"gaze_pitch_deg": 95} for row in read_rows(manifest)]
     with pytest.raises(GazeError, match="(?s)None of the 96 rows.*gaze_pitch_deg is 95.*95 more"):

@@ -52,11 +52,12 @@ def test_averaged_weights_are_validated_and_training_goes_on_from_its_own():
 def test_fine_tuning_keeps_the_first_models_people_out_of_validation_and_test(
     records, run, tmp_path
 ):
-    first, second = records.folds()[0], records.folds()[2]
-    train(records, tmp_path, run, fold=2, epochs=1, progress=False)
-    validation = json.loads((tmp_path / "run.json").read_text())["people"]["validation"]
-    assert not {person.subject for person in first.train} & set(validation)
-    assert set(second.test) <= set(first.train + first.validation)
+    with pytest.raises(GazeError, match="already met this fold's test people"):
+        train(records, tmp_path, run, fold=2)
+    train(records, tmp_path, run, epochs=1, progress=False)
+    settings = json.loads((tmp_path / "run.json").read_text())
+    assert settings["trained_on_before"] == [person.subject for person in records.folds()[0].train]
+    assert not set(settings["trained_on_before"]) & set(settings["people"]["validation"])
     with pytest.raises(GazeError, match="nobody is left"):
         evaluate(load_model(tmp_path), records)
 

@@ -48,8 +48,6 @@ def _explain(error: Exception) -> str | None:
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     if "tensorflow" in sys.modules:
         errors = sys.modules["tensorflow"].errors
-        if isinstance(error, errors.DataLossError):
-            return "A shard of the records is corrupt. Copy or prepare the records again."
         if isinstance(error, errors.ResourceExhaustedError | errors.PermissionDeniedError):
             return str(error.message).strip().splitlines()[-1]
     return None

@@ -1,6 +1,7 @@
 """Anyone's own data: a CSV with one row a picture. docs/manifest.md lists the columns."""
 
 import difflib
+import logging
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from keras_gaze.datasets.table import Table
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike
 from keras_gaze.geometry import Camera, pose_from_eye_corners, to_vector
+from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG
 from keras_gaze.geometry.head_pose import eye_centres
 from keras_gaze.people import UNNAMED_DATASET
 from keras_gaze.pictures import read_picture
@@ -33,6 +35,7 @@ _RANGES = {
     "focal_px": (20, 1e6),
 }
 _MIN_EYE_SPACING_PX = 8
+_logger = logging.getLogger(__name__)
 
 
 def read_manifest(
@@ -51,6 +54,10 @@ def read_manifest(
         raise GazeError(f"{path} has a header but no rows.")
     _check_columns(table)
     labelled = not table.filled_columns.isdisjoint(_GAZE + _TARGET)
+    if camera is None and "focal_px" not in table.filled_columns:
+        _logger.warning(
+            "No focal_px and no --camera: taking the camera to see %g°.", DEFAULT_FIELD_OF_VIEW_DEG
+        )
 
     def entries() -> Iterator[Entry]:
         for line, row in table.rows():
@@ -68,6 +75,8 @@ def _check_columns(table: Table) -> None:
         # A misspelt optional column would otherwise be ignored in silence.
         wanted = [c for c in absent if not (has_labels and c in _GAZE + _TARGET)]
         meant = difflib.get_close_matches(name, wanted, n=1, cutoff=0.75)
+        if "focal" in name and "focal_px" in absent:
+            meant = ["focal_px"]
         if meant or (not has_labels and name in ("pitch", "yaw", "pitch_deg", "yaw_deg")):
             raise GazeError(
                 f"{table.path} has a column {name}. If it is {(meant or _GAZE)[0]} or the like, "

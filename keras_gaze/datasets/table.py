@@ -4,6 +4,7 @@ import csv
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,16 +37,17 @@ class Table:
                 raise GazeError(f"{path} has more than one {name} column. Keep one.")
         self.row_count = 0
         self.filled_columns: set[str] = set()
-        marks: set[str] = set()
+        marks: Counter[str] = Counter()
         for _, row in self.rows():
             self.row_count += 1
             self.filled_columns.update(row)
             for name, cell in row.items():
                 if name in numeric and not _MAYBE_THOUSANDS.fullmatch(cell):
                     marks.update(re.findall(r"\d([.,])\d+$", cell))
+        # A stray cell with the other mark does not put the rest in doubt.
+        self._decimal_marks = {mark for mark, count in marks.items() if count > marks.total() / 4}
         if not marks and self._separator == ",":
-            marks = {"."}
-        self._decimal_marks = marks
+            self._decimal_marks = {"."}
 
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's line number and non-empty cells. Cells past the header's end go under ''."""
@@ -73,7 +75,10 @@ class Table:
             ):
                 text = re.sub(f"[{group} \xa0\u202f']", "", text)
         elif _MAYBE_THOUSANDS.fullmatch(text):
-            raise GazeError(f"{column} is {text!r}, which may be a decimal or thousands")
+            raise GazeError(
+                f"{column} is {text!r}, which may be a decimal or thousands; "
+                "add a digit or drop the mark"
+            )
         try:
             value = float(text.replace(",", "."))
         except ValueError:

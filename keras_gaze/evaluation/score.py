@@ -1,5 +1,6 @@
 """Score a model on the people whom it neither trained nor validated on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,11 +47,24 @@ class Evaluation:
         }
 
 
-def evaluate(model: GazeModel, records: Records, *, progress: bool = False) -> Evaluation:
+def evaluate(
+    model: GazeModel,
+    records: Records,
+    people: Iterable[Person | str] | None = None,
+    *,
+    progress: bool = False,
+) -> Evaluation:
+    """Score `people`, or everyone, except those whom the model is known to have met."""
     records.require_labels()
     provenance = model.provenance
-    trained_on = among(records.people, provenance.trained_on)
-    others = sorted(set(records.people).difference(trained_on))
+    if people is None and (provenance.incomplete or not provenance.trained_on):
+        raise GazeError(
+            "The model does not know who it was trained on, as it was not fitted on datasets from "
+            "Records alone. Name the test people: keras_gaze.evaluate(model, records, people)."
+        )
+    candidates = records.select(people)
+    trained_on = among(candidates, provenance.trained_on)
+    others = sorted(set(candidates).difference(trained_on))
     validated_on = among(others, provenance.validated_on)
     test = sorted(set(others).difference(validated_on))
     if not test:
@@ -58,11 +72,15 @@ def evaluate(model: GazeModel, records: Records, *, progress: bool = False) -> E
             f"The model trained or validated on everyone in {records.folder}, so nobody is left to "
             "test. Train with --fold K to hold people out, or evaluate on other people's records."
         )
-        if any(p.dataset == UNNAMED_DATASET for p in [*records.people, *provenance.trained_on]):
+        known = {person.subject for person in provenance.trained_on + provenance.validated_on}
+        if renamed := [person.subject for person in candidates if person.subject not in known]:
+            message += f" Subject {renamed[0]} shares a picture with someone whom the model met."
+        elif any(p.dataset == UNNAMED_DATASET for p in [*records.people, *provenance.trained_on]):
             message += (
                 " If these are other people under the same subject names, give each dataset its "
                 "own name with `prepare --dataset`."
             )
         raise GazeError(message)
-    predictions = prediction_table(model, records, test, progress)
+    with records.naming_corrupt_shards():
+        predictions = prediction_table(model, records, test, progress)
     return Evaluation(predictions, trained_on, validated_on, among(test, provenance.adapted_to))

@@ -1,5 +1,7 @@
 """A SavedModel, as the next version in a TF Serving model repository."""
 
+import shutil
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -26,16 +28,21 @@ def export_saved_model(model: GazeModel, repository: PathLike = "savedmodels") -
     numbers = [int(path.name) for path in versions.glob("*") if path.name.isdecimal()]
     folder = versions / str(max(numbers, default=0) + 1)
     network = model.inference_model()
-    with staged(folder) as draft:
-        _save(network, draft)
+    # TensorFlow reads a path as a pattern, so the check would fail under a folder like "out [2]".
+    with tempfile.TemporaryDirectory() as scratch, staged(folder) as draft:
+        _save(network, Path(scratch))
+        _check(network, Path(scratch))
+        draft.mkdir()
+        for part in Path(scratch).iterdir():
+            shutil.move(part, draft)
         description = {
             "format_version": FORMAT_VERSION,
             "network": {"name": model.name, **model.hyperparameters},
             "crop_settings": asdict(model.crop_settings),
             "visible_box": model.visible_box,
+            "training_data_licences": model.provenance.licences,
         }
         write_json(draft / DESCRIPTION_FILE, description)
-        _check(network, draft)
     return folder
 
 

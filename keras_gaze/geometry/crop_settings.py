@@ -47,6 +47,10 @@ class CropSettings:
             if not low <= getattr(self, name) <= high:
                 raise GazeError(f"{name} is {getattr(self, name)}. It must be {low} to {high}.")
 
+    @property
+    def px_per_mm(self) -> float:
+        return self.focal_px / self.distance_mm
+
     def shape(self, crop_name: str) -> tuple[int, int, int]:
         if crop_name == "face":
             return (self.face_size_px, self.face_size_px, 3)

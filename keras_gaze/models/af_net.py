@@ -20,6 +20,7 @@ from keras_gaze.models.recipe import Recipe
 # Each channel's own estimate is scored against this label.
 _CHANNEL_LABELS = {"left": "left_gaze", "right": "right_gaze", "face": "gaze"}
 _POOLED_AFTER = (1, 3, 6)
+_EYE_WINDOW_WIDTH_MM = 50
 _SMALL_SET_SAMPLES = 50_000
 
 
@@ -127,9 +128,10 @@ class AFNet(GazeModel):
             *face_blocks.convolution("tokens", attention_width, 2),
         ]
         maps = {}
+        span = crop_settings.px_per_mm * _EYE_WINDOW_WIDTH_MM / 64
         for side in ("left", "right"):
             # Mirrored, a right eye looks like a left one, so one EyeCNN serves both.
-            window = EyeWindow(32, 64, span=1.25, mirror=side == "right", name=f"{side}_eye_window")
+            window = EyeWindow(32, 64, span, mirror=side == "right", name=f"{side}_eye_window")
             maps[side] = through(eye_cnn, window(inputs[f"{side}_eye"]))
         maps["face"] = through(face_cnn, inputs["face"])
 

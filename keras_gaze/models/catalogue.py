@@ -1,5 +1,6 @@
 """What `--model` can name: a network, a run folder or a .keras file."""
 
+import logging
 import zipfile
 from pathlib import Path
 
@@ -15,7 +16,8 @@ NETWORKS: dict[str, type[GazeModel]] = {
     "fare-net": FARENet,
     "af-net": AFNet,
 }
-RUN_MODEL_FILE = "model.keras"
+RUN_FILE, RUN_MODEL_FILE = "run.json", "model.keras"
+_logger = logging.getLogger(__name__)
 
 
 def load_model(model: PathLike) -> GazeModel:
@@ -25,6 +27,9 @@ def load_model(model: PathLike) -> GazeModel:
         path /= RUN_MODEL_FILE
         if not path.exists():
             raise GazeError(f"{model} holds no {RUN_MODEL_FILE}. Name a folder that train wrote.")
+        settings = path.with_name(RUN_FILE)
+        if settings.exists() and b'"finished": false' in settings.read_bytes():
+            _logger.warning("%s did not finish. This is its best model so far.", model)
     elif not path.exists():
         if str(model) in NETWORKS:
             raise GazeError(f"{model} is untrained. Train it, then name the run folder.")

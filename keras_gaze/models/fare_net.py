@@ -16,6 +16,7 @@ from keras_gaze.models.recipe import Recipe
 
 _SIDES = ("left", "right")
 _EYE_CHANNELS_AND_STRIDES = ((64, 1), (64, 2), (128, 1), (128, 2), (256, 1), (256, 2))
+_EYE_WINDOW_WIDTHS_MM = {"paper": 37.5, "default": 50}
 _STRAIGHT_AHEAD = (0.0, 0.0, -1.0)
 _OUTPUT_GAIN = 0.05
 
@@ -103,11 +104,10 @@ class FARENet(GazeModel):
         crop_settings = crop_settings or CropSettings()
         inputs = crop_inputs(crop_settings)
 
+        span = crop_settings.px_per_mm * _EYE_WINDOW_WIDTHS_MM[recipe] / 60
         gaze_features, reliability_features = [], []
         for side in _SIDES:
-            window = EyeWindow(
-                36, 60, 1 if literal else 4 / 3, not literal, name=f"{side}_eye_window"
-            )
+            window = EyeWindow(36, 60, span, not literal, name=f"{side}_eye_window")
             eye = window(inputs[f"{side}_eye"])
             far_net_blocks = Blocks(f"far_net_{side}", width, batch_norm=not literal)
             e_net_blocks = Blocks(f"e_net_{side}", width, batch_norm=False)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_gaze.errors import GazeError, check_format_version
@@ -13,7 +14,7 @@ from keras_gaze.geometry import CROP_NAMES, CropSettings
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.game import Game
 from keras_gaze.models.preprocessing import VisiblePart
-from keras_gaze.models.provenance import Contents, Provenance
+from keras_gaze.models.provenance import Provenance, contents_of
 from keras_gaze.models.recipe import RECIPES, Recipe
 
 FORMAT_VERSION = 1
@@ -67,7 +68,6 @@ class GazeModel(Game):
         self.hyperparameters = hyperparameters
         self.crop_settings = crop_settings
         self.provenance = Provenance()
-        self._offered: list[Contents] = []
 
     def training_recipe(self, sample_count: int) -> Recipe:
         """What `train` does with this network, given that many training samples."""
@@ -83,35 +83,40 @@ class GazeModel(Game):
         names = dict.fromkeys(("gaze", *self.SCORED_OUTPUTS))
         return keras.Model(self.input, {name: self.output[name] for name in names})
 
-    def offer(self, dataset: Any, contents: Contents) -> None:
-        """Label a dataset with its contents, for `fit` to note down."""
-        dataset.gaze_contents = contents
-        self._offered.append(contents)
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        # Keras would cast them, and crops from 0 to 1 would turn black.
+        if any(keras.backend.is_float_dtype(crops.dtype) for crops in keras.tree.flatten(inputs)):
+            raise GazeError("Crops are uint8, from 0 to 255. The network scales them itself.")
+        return super().call(inputs, training=training, mask=mask)
 
     def fit(self, x: Any = None, *arguments: Any, **options: Any) -> Any:
-        training = self._contents_of(x)
-        for contents in training:
-            self.provenance.add(trained_on=contents.people, adapted_to=contents.unlabelled_people)
-        if training:
-            self.get_layer(VisiblePart.NAME).show([contents.visible_box for contents in training])
-        for contents in self._contents_of(options.get("validation_data")):
-            self.provenance.add(validated_on=contents.people)
+        sources = list(contents_of(x))
+        for contents in sources:
+            self.provenance.note(contents, training=True)
+        if boxes := [contents.visible_box for contents in sources if contents]:
+            self.get_layer(VisiblePart.NAME).show(boxes)
+        if options.get("validation_data") is not None:
+            for contents in contents_of(options["validation_data"]):
+                self.provenance.note(contents, training=False)
         if hasattr(x, "element_spec"):  # tf.data shuffles itself, and Keras would warn of it.
             options.setdefault("shuffle", False)
         return super().fit(x, *arguments, **options)
 
-    def _contents_of(self, data: Any) -> list[Contents]:
-        if data is None:
-            return []
-        # A dataset that was transformed has lost its label, and could be any that was offered.
-        return [data.gaze_contents] if hasattr(data, "gaze_contents") else list(self._offered)
+    def train_on_batch(self, *arguments: Any, **options: Any) -> Any:
+        self.provenance.note(None, training=True)
+        return super().train_on_batch(*arguments, **options)
+
+    def save_own_variables(self, store: Any) -> None:
+        store["provenance"] = np.frombuffer(self.provenance.to_json().encode(), np.uint8)
+
+    def load_own_variables(self, store: Any) -> None:
+        self.provenance.add_json(np.asarray(store["provenance"]).tobytes())
 
     def get_config(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
             "name": self.name,
             "crop_settings": asdict(self.crop_settings),
-            "provenance": self.provenance.get_config(),
             **self.hyperparameters,
         }
 
@@ -119,8 +124,5 @@ class GazeModel(Game):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         arguments = dict(config)
         check_format_version(arguments.pop("format_version"), FORMAT_VERSION, "The model")
-        provenance = Provenance.from_config(arguments.pop("provenance"))
         arguments["crop_settings"] = CropSettings(**config["crop_settings"])
-        model = cls(**arguments)
-        model.provenance = provenance
-        return model
+        return cls(**arguments)

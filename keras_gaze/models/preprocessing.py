@@ -18,6 +18,13 @@ _SURROUND_PX = 15
 _LOG_LEVELS, _DARK_NOISE_LEVELS = 60.0, 10.0
 
 
+def _resized(images: Tensor, size_px: tuple[int, int]) -> Tensor:
+    factor = images.shape[1] // size_px[0]
+    if factor > 1:  # Bilinear resizing alone would alias.
+        images = ops.average_pool(images, factor, factor, "same")
+    return images if tuple(images.shape[1:3]) == size_px else ops.image.resize(images, size_px)
+
+
 @keras.saving.register_keras_serializable("keras_gaze")
 class EyeWindow(keras.layers.Layer):
     """The middle of an eye crop at the given size, grey, at zero mean and unit contrast.
@@ -47,8 +54,7 @@ class EyeWindow(keras.layers.Layer):
         left = max(width_px - round(self.size_px[1] * self.span), 0) // 2
         window = crops[:, top : height_px - top, left : width_px - left]
         grey = ops.matmul(ops.cast(window, "float32"), _LUMA)
-        if tuple(grey.shape[1:3]) != self.size_px:
-            grey = ops.image.resize(grey, self.size_px)
+        grey = _resized(grey, self.size_px)
         if self.mirror:
             grey = ops.flip(grey, axis=2)
         if self.even_light:
@@ -79,12 +85,7 @@ class VisiblePart(keras.layers.Layer):
         self.box.assign(np.array([side, top, 1 - side, bottom]))
 
     def call(self, crops: Tensor) -> Tensor:
-        face = ops.cast(crops, "float32")
-        factor = crops.shape[1] // self.size_px
-        if factor > 1:  # Bilinear resizing alone would alias.
-            face = ops.average_pool(face, factor, factor, "same")
-        if face.shape[1] != self.size_px:
-            face = ops.image.resize(face, (self.size_px, self.size_px))
+        face = _resized(ops.cast(crops, "float32"), (self.size_px, self.size_px))
         places = (np.arange(self.size_px, dtype="float32") + 0.5) / self.size_px
         left, top, right, bottom = ops.unstack(self.box)
         columns = ops.logical_and(ops.greater(places, left), ops.less(places, right))

@@ -1,42 +1,70 @@
-"""Whose pictures a model has met. It is saved with the model, and fine-tuning adds to it."""
+"""Whose pictures a model has met. It is saved with the weights, and fine-tuning adds to it."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_gaze.people import Person
 
 WHOLE_FACE = (0.0, 0.0, 1.0, 1.0)
+_ROLES = ("trained_on", "validated_on", "adapted_to")
 
 
 @dataclass(frozen=True)
 class Contents:
-    """What a dataset holds: labelled people, unlabelled ones, and the part of the face it shows."""
+    """What a dataset holds. `Records.dataset` leaves one on it, as `gaze_contents`."""
 
     people: tuple[Person, ...]
-    unlabelled_people: tuple[Person, ...] = ()
-    visible_box: tuple[float, ...] = WHOLE_FACE
+    licence: str
+    visible_box: tuple[float, ...]
+    labelled: bool = True
+
+
+def contents_of(data: Any) -> Iterator[Contents | None]:
+    """Follow a tf.data pipeline back to its sources. None stands for one of unknown people."""
+    upstream = data._inputs() if hasattr(data, "_inputs") else []
+    if hasattr(data, "gaze_contents"):
+        yield from data.gaze_contents
+    elif upstream:
+        for dataset in upstream:
+            yield from contents_of(dataset)
+    else:
+        yield None
 
 
 @dataclass
 class Provenance:
+    """`incomplete` means that the model also met data which did not say who was in it."""
+
     trained_on: list[Person] = field(default_factory=list)
     validated_on: list[Person] = field(default_factory=list)
     adapted_to: list[Person] = field(default_factory=list)
+    licences: list[str] = field(default_factory=list)
+    incomplete: bool = False
 
-    def add(self, **roles: Iterable[Person]) -> None:
-        for role, newcomers in roles.items():
-            fingerprints = {person: set(person.fingerprints) for person in getattr(self, role)}
-            for person in newcomers:
-                fingerprints.setdefault(person, set()).update(person.fingerprints)
-            merged = (
-                Person(p.dataset, p.subject, tuple(sorted(f))) for p, f in fingerprints.items()
-            )
-            setattr(self, role, sorted(merged))
+    def note(self, contents: Contents | None, training: bool) -> None:
+        if contents is None:
+            self.incomplete = True
+        elif training:
+            self._add("trained_on" if contents.labelled else "adapted_to", contents.people)
+            self.licences = sorted({*self.licences, contents.licence})
+        else:
+            self._add("validated_on", contents.people)
 
-    def get_config(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
 
-    @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "Provenance":
-        return cls(**{role: [Person(**p) for p in people] for role, people in config.items()})
+    def add_json(self, text: str | bytes) -> None:
+        other = json.loads(text)
+        for role in _ROLES:
+            self._add(role, (Person(**person) for person in other[role]))
+        self.licences = sorted({*self.licences, *other["licences"]})
+        self.incomplete |= other["incomplete"]
+
+    def _add(self, role: str, newcomers: Iterable[Person]) -> None:
+        fingerprints = {person: set(person.fingerprints) for person in getattr(self, role)}
+        for person in newcomers:
+            fingerprints.setdefault(person, set()).update(person.fingerprints)
+        merged = (Person(p.dataset, p.subject, tuple(sorted(f))) for p, f in fingerprints.items())
+        setattr(self, role, sorted(merged))

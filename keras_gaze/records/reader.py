@@ -1,6 +1,7 @@
 """A folder of records, and the datasets that it gives a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,7 @@ class Records:
         return person_folds(self.people)
 
     def count(self, people: Iterable[Person | str] | None = None) -> int:
-        return sum(shard.samples for shard in self._shards(self._select(people)))
+        return sum(shard.samples for shard in self._shards(self.select(people)))
 
     def require_labels(self) -> None:
         if not self.description.labelled:
@@ -66,13 +67,13 @@ class Records:
             extra_features: Other stored features to add to the labels, as they were stored.
         """
         self._check_fits(model)
-        chosen = self._select(people)
+        chosen = self.select(people)
         shards, count = self._shards(chosen), self.count(chosen)
         if batch_size is None:
             batch_size = model.training_recipe(count).batch_size
         if batch_size < 1:
             raise GazeError(f"The batch size is {batch_size}. It must be 1 or more.")
-        contents = Contents(chosen, visible_box=self.description.visible_box)
+        contents = [self._contents(chosen)]
 
         if not training:
             batches = pipeline.ordered_samples(self._files(shards)).batch(batch_size)
@@ -96,9 +97,7 @@ class Records:
                 adapt_to._domain(adapt_to.description.shards, True, seed).repeat().batch(half),
             )
             batches, steps = pipeline.joined(*halves), count // half
-            boxes = np.array([contents.visible_box, adapt_to.description.visible_box])
-            shared_box = (*boxes.max(axis=0)[:2], *boxes.min(axis=0)[2:])
-            contents = Contents(chosen, adapt_to.people, shared_box)
+            contents.append(adapt_to._contents(adapt_to.people, labelled=False))
 
         dataset = pipeline.decoded(
             batches.apply(tf.data.experimental.assert_cardinality(steps)),
@@ -108,8 +107,26 @@ class Records:
             hide_target_labels=adapt_to is not None,
             extra_features=extra_features,
         )
-        model.offer(dataset, contents)
+        dataset.gaze_contents = contents
         return dataset
+
+    @contextmanager
+    def naming_corrupt_shards(self) -> Iterator[None]:
+        """TensorFlow's own error does not say which file failed its checksum."""
+        try:
+            yield
+        except tf.errors.DataLossError:
+            for file in self._files(self.description.shards):
+                try:
+                    tf.data.TFRecordDataset(file).reduce(0, lambda count, _: count + 1)
+                except tf.errors.DataLossError:
+                    raise GazeError(
+                        f"{file} is corrupt. Copy or prepare the records again."
+                    ) from None
+            raise
+
+    def _contents(self, people: tuple[Person, ...], labelled: bool = True) -> Contents:
+        return Contents(people, self.description.licence, self.description.visible_box, labelled)
 
     def _domain(self, shards: Sequence[Shard], is_target: bool, seed: int) -> tf.data.Dataset:
         return pipeline.shuffled_samples(self._files(shards), [is_target] * len(shards), seed)
@@ -122,7 +139,7 @@ class Records:
                 "crop_settings=records.crop_settings."
             )
 
-    def _select(self, people: Iterable[Person | str] | None) -> tuple[Person, ...]:
+    def select(self, people: Iterable[Person | str] | None) -> tuple[Person, ...]:
         if people is None:
             return self.people
         by_name: dict[Person | str, Person] = {person: person for person in self.people}

@@ -26,6 +26,8 @@ class Sample:
 def make_sample(entry: Entry, settings: CropSettings) -> Sample:
     frame = entry.load()
     crops = cut_crops(frame.picture, frame.camera, frame.pose, settings)
+    if not any(np.ptp(crops.images[name], axis=(0, 1)).any() for name in ("left_eye", "right_eye")):
+        raise GazeError("the picture is blank where the eyes should be")
     normalisation = crops.normalisation
     right_eye_mm, left_eye_mm = frame.pose.eye_centres_mm
     numbers = {

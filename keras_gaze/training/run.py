@@ -1,6 +1,7 @@
 """Train a network on records, into a run folder."""
 
 import inspect
+import logging
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -13,16 +14,17 @@ from keras_gaze.datasets import Fold, hold_out_validation
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, require_unused, write_json
 from keras_gaze.models import NETWORKS, GazeModel, load_model
-from keras_gaze.models.catalogue import RUN_MODEL_FILE
+from keras_gaze.models.catalogue import RUN_FILE, RUN_MODEL_FILE
 from keras_gaze.people import among
 from keras_gaze.records import Records
 from keras_gaze.records.augmentation import Augmentation
 from keras_gaze.training.callbacks import KeepBest, Progress, WeightAverage
 
 FORMAT_VERSION = 1
-RUN_FILE = "run.json"
 HISTORY_FILE = "history.csv"
 _MAX_SEED = 2**31 - 1
+_FEW_STEPS = 100
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,10 @@ def train(
         adapt_to=adapt_to,
     )
     validation = records.dataset(network, split.validation, batch_size=recipe.batch_size)
-    network.compile(recipe.optimizers(total_steps=recipe.epochs * len(training)))
+    total_steps = recipe.epochs * len(training)
+    network.compile(recipe.optimizers(total_steps))
+    if epochs is None and total_steps < _FEW_STEPS:
+        _logger.warning("Only %d steps: raise --epochs, or lower --batch-size.", total_steps)
 
     settings = {
         "format_version": FORMAT_VERSION,
@@ -91,10 +96,10 @@ def train(
         "seed": seed,
         "fold": fold,
         "records": str(records.folder),
-        "licence": records.description.licence,
         "adapt_to": str(adapt_to.folder) if adapt_to else None,
         "crop_settings": asdict(records.crop_settings),
         "people": {role: [str(p) for p in people] for role, people in vars(split).items()},
+        "trained_on_before": [str(person) for person in network.provenance.trained_on],
     }
     write_json(folder / RUN_FILE, settings)
     best = KeepBest(folder / RUN_MODEL_FILE)
@@ -102,15 +107,22 @@ def train(
     if recipe.average_weights:
         callbacks.append(WeightAverage())
     started_s = time.monotonic()
-    network.fit(
-        training,
-        validation_data=validation,
-        epochs=recipe.epochs,
-        callbacks=[Progress(), *callbacks] if progress else callbacks,
-        verbose=0,
-    )
+    try:
+        with records.naming_corrupt_shards(), (adapt_to or records).naming_corrupt_shards():
+            network.fit(
+                training,
+                validation_data=validation,
+                epochs=recipe.epochs,
+                callbacks=[Progress(), *callbacks] if progress else callbacks,
+                verbose=0,
+            )
+    finally:
+        if best.best_epoch is None:  # There is nothing to keep, so the same command may run again.
+            for name in (RUN_FILE, HISTORY_FILE):
+                (folder / name).unlink(missing_ok=True)
     outcome = {
         "finished": True,
+        "licences": network.provenance.licences,
         "best_epoch": best.best_epoch,
         "validation_error_deg": best.best_error_deg,
         "duration_s": round(time.monotonic() - started_s, 1),
@@ -129,7 +141,10 @@ def _choose_fold(records: Records, fold: int | None) -> Fold:
 
 
 def _with_fresh_validation(split: Fold, network: GazeModel) -> Fold:
-    """A model that is fine-tuned cannot be validated on people whom it has already learnt."""
+    """A model that is fine-tuned cannot be validated or tested on people whom it has learnt."""
+    met = network.provenance.trained_on + network.provenance.validated_on
+    if split.test and len(among(split.test, met)) == len(split.test):
+        raise GazeError("The model has already met this fold's test people. Use its own fold.")
     learnt = set(among(split.train + split.validation, network.provenance.trained_on))
     if learnt.isdisjoint(split.validation):
         return split
