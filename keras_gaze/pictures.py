@@ -1,18 +1,17 @@
 """Picture files as upright uint8 RGB arrays."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from keras_gaze.errors import GazeError
+from keras_gaze.files import PathLike
 
 MAX_PIXELS = 120_000_000
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
 
 
-def read_picture(path: Path) -> np.ndarray:
+def read_picture(path: PathLike) -> np.ndarray:
     try:
         with Image.open(path, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-import sketch_faces
 
 import keras_gaze
+import sketch_faces
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 

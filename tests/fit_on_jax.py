@@ -7,9 +7,9 @@ from pathlib import Path
 sys.modules["tensorflow"] = None
 
 import keras  # noqa: E402
-from helpers import random_batch  # noqa: E402
 
 import keras_gaze.models  # noqa: E402, F401
+from helpers import random_batch  # noqa: E402
 
 assert keras.backend.backend() == "jax"
 folder = Path(sys.argv[1])

@@ -3,9 +3,9 @@
 import keras
 import numpy as np
 import pytest
-from helpers import TINY_WIDTH, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from helpers import TINY_WIDTH, random_batch
 from keras_gaze import CropSettings, GazeError
 from keras_gaze.models import AFNet, FARENet
 from keras_gaze.models.preprocessing import EyeWindow

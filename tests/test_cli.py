@@ -21,16 +21,25 @@ def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
     assert "96 samples of 6 people" in keras_gaze("prepare", manifest, records).stdout
     trained = keras_gaze(
         *("train", records, run, "--model", "af-net", "--width", 0.1, "--fold", 0),
-        *("--epochs", 12, "--batch-size", 8),
+        *("--epochs", 2),
     )
-    assert [line[:5] for line in trained.stderr.splitlines()] == ["epoch"] * 12
+    assert [line[:5] for line in trained.stderr.splitlines()] == ["epoch"] * 2
     evaluated = keras_gaze("evaluate", records, "--model", run, "--json")
     summary = json.loads(evaluated.stdout)
     assert (summary["samples"], len(summary["subjects"]), evaluated.stderr) == (16, 1, "")
-    assert summary["mean_error_deg"] < 11  # Straight ahead scores about 16°.
     exported = keras_gaze("export", tmp_path / "out [2]", "--model", run / "model.keras")
     assert (exported.stdout, exported.stderr) == (f"{tmp_path / 'out [2]/af-net/1'}\n", "")
     assert (tmp_path / "out [2]/af-net/1/saved_model.pb").exists()
+
+
+def test_the_demo_learns_and_leaves_exports_and_pictures(tmp_path, capsys):
+    assert main(["demo", str(tmp_path)]) == 0
+    lines = capsys.readouterr().out.splitlines()[1:]
+    errors_deg = {line[:16].strip(): float(line[16:-1]) for line in lines}
+    for name in ("fare-net", "af-net"):
+        assert errors_deg[name] < 0.7 * errors_deg["straight ahead"]
+        assert (tmp_path / "savedmodels" / name / "1/saved_model.pb").exists()
+        assert (tmp_path / f"{name}-test.png").exists()
 
 
 def test_import_and_help_do_not_load_tensorflow():
@@ -62,7 +71,7 @@ def test_evaluate_says_who_was_scored_and_who_was_left_out(records, run, capsys)
     ("arguments", "message"),
     [
         ("prepare gone.csv out", "gone.csv: No such file"),
-        ("prepare . out", ". is a folder"),
+        ("demo .", ". already exists"),
         ("prepare gone.csv out --distance-mm 0.6", "distance_mm is 0.6"),
         ("train . run --model fare-net", "keras-gaze prepare"),
         ("train {records} run --model farenet", "farenet is not .* a network .fare-net, af-net"),

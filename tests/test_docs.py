@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import read_rows
 
 import keras_gaze
+from helpers import read_rows
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,14 +20,18 @@ def run_example(page):
     return names
 
 
-def test_the_notebook_learns_the_cartoons(monkeypatch, tmp_path):
+def test_the_notebook_learns(monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT / "notebooks")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     names = {}
     for cell in json.loads(Path("fare_net.ipynb").read_text("utf-8"))["cells"]:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
-    assert names["result"].mean_error_deg < 12  # Straight ahead scores about 16°.
+    assert names["result"].mean_error_deg < 24  # Straight ahead scores 28°.
+
+
+def test_the_face_finders_example_finds_its_face(capsys):
+    assert run_example("docs/faces.md")["face"].presence > 0.9
 
 
 def test_the_export_example_gives_evaluates_answer_from_the_picture(

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from helpers import TINY_WIDTH, random_batch, read_rows, write_manifest, write_rows
 from numpy.testing import assert_allclose
-from sketch_faces import Looks, sketch
 
+from helpers import TINY_WIDTH, random_batch, read_rows, write_manifest, write_rows
 from keras_gaze import CropSettings, GazeError, evaluate, load_model, prepare, read_manifest
 from keras_gaze.geometry import to_vector
 from keras_gaze.models import AFNet, FARENet
+from sketch_faces import Looks, sketch
 
 
 def subjects(people):

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import TINY_WIDTH, random_batch
 from numpy.testing import assert_allclose
 
+from helpers import TINY_WIDTH, random_batch
 from keras_gaze import export_saved_model
 from keras_gaze.geometry import to_angles_deg, to_vector
 from keras_gaze.models import NETWORKS, FARENet

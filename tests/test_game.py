@@ -4,9 +4,9 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import TINY_WIDTH, random_batch
 from numpy.testing import assert_allclose
 
+from helpers import TINY_WIDTH, random_batch
 from keras_gaze import GazeError
 from keras_gaze.models import AFNet, FARENet
 

@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sketch_faces import FOCAL_PX, HEIGHT_PX, WIDTH_PX, Looks, rotation, sketch
 
 from keras_gaze import GazeError
 from keras_gaze.geometry import (
@@ -19,6 +18,7 @@ from keras_gaze.geometry import (
     to_angles_deg,
     to_vector,
 )
+from sketch_faces import FOCAL_PX, HEIGHT_PX, WIDTH_PX, Looks, rotation, sketch
 
 # The example of Zhang, Sugano and Bulling (ETRA 2018): MPIIGaze p00/day01/0087.
 MPII_CAMERA = Camera(

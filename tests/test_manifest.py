@@ -2,13 +2,13 @@ import re
 
 import numpy as np
 import pytest
-from helpers import write_manifest
 from numpy.testing import assert_allclose
 from PIL import Image
-from sketch_faces import Looks, sketch
 
+from helpers import write_manifest
 from keras_gaze import GazeError, read_manifest
 from keras_gaze.geometry import Camera, to_angles_deg
+from sketch_faces import Looks, sketch
 
 PICTURE, ROW = sketch(Looks(), (12.5, -20.25), (5, 10, 8), (20, -10, 550))
 

@@ -10,9 +10,9 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TINY_WIDTH, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from helpers import TINY_WIDTH, random_batch
 from keras_gaze import CropSettings
 from keras_gaze.models import NETWORKS
 

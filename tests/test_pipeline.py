@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from helpers import TINY_WIDTH, iris_offset_px, read_rows, whole, write_manifest, write_rows
 from numpy.testing import assert_allclose, assert_array_equal
-from sketch_faces import Looks, sketch
 
+from helpers import TINY_WIDTH, iris_offset_px, read_rows, whole, write_manifest, write_rows
 from keras_gaze import CropSettings, GazeError, prepare
 from keras_gaze.geometry import to_angles_deg, to_vector
 from keras_gaze.models import AFNet, FARENet
 from keras_gaze.records.augmentation import Augmentation
+from sketch_faces import Looks, sketch
 
 STILL = dict.fromkeys(vars(Augmentation()), 0)
 

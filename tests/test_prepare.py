@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import TINY_WIDTH, iris_offset_px, read_rows, whole, write_manifest, write_rows
 from numpy.testing import assert_allclose
 from PIL import Image
-from sketch_faces import Looks, sketch
 
+from helpers import TINY_WIDTH, iris_offset_px, read_rows, whole, write_manifest, write_rows
 from keras_gaze import CropSettings, GazeError, Records, prepare, read_manifest
 from keras_gaze.geometry import Normalisation, cut_crops, to_angles_deg
 from keras_gaze.models import AFNet
 from keras_gaze.records import shards
+from sketch_faces import Looks, sketch
 
 AT_THE_EYES = CropSettings(reference_point="eye-midpoint")
 

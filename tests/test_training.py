@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import keras
 import pandas as pd
 import pytest
-from helpers import TINY_WIDTH, read_rows, write_rows
 
+from helpers import TINY_WIDTH, read_rows, write_rows
 from keras_gaze import CropSettings, GazeError, evaluate, load_model, prepare, train
 from keras_gaze.evaluation import prediction_table
 from keras_gaze.training.callbacks import KeepBest, WeightAverage

@@ -19,7 +19,11 @@ def build_parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         return subparsers.add_parser(name, help=summary, description=summary)
 
-    _prepare(command("prepare", "Cut a manifest's pictures into records."))
+    demo = command("demo", "Go the whole way, from pictures to SavedModels, on rendered people.")
+    demo.add_argument(
+        "out", type=Path, nargs="?", default="demo", metavar="OUT", help="a new folder"
+    )
+    _prepare(command("prepare", "Cut pictures into records."))
     _train(command("train", "Train a network, or fine-tune a model, into a run folder."))
     _evaluate(command("evaluate", "Score a model on the people whom it has never met."))
     _export(command("export", "Write a model as the next version in a TF Serving repository."))
@@ -29,7 +33,9 @@ def build_parser() -> ArgumentParser:
 
 def _prepare(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, metavar="SOURCE", help="a manifest: a CSV with one row a picture")
+    add(
+        "source", type=Path, metavar="SOURCE", help="a manifest, or a folder of unlabelled pictures"
+    )
     add("records", type=Path, metavar="RECORDS", help="a new folder")
     add("--camera", type=Path, metavar="FILE", help="OpenCV calibration, for rows without focal_px")
     add(

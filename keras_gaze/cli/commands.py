@@ -11,10 +11,18 @@ from keras_gaze.geometry import CropSettings, read_camera
 _NETWORK_OPTIONS = ("width", "recipe", "beta", "lambda_a")
 
 
+def demo(options: Namespace) -> None:
+    results = keras_gaze.training.run_demo(options.out)
+    print("Test error on rendered people whom neither network has met:")
+    for name, error_deg in results.items():
+        print(f"{name:<16}{error_deg:5.1f}°")
+    print(f"Look at the pictures in {options.out}.", file=sys.stderr)
+
+
 def prepare(options: Namespace) -> None:
     names = (field.name for field in fields(CropSettings))
     settings = CropSettings(**{name: getattr(options, name) for name in names if name in options})
-    source = keras_gaze.read_manifest(
+    source = keras_gaze.datasets.read_source(
         options.source,
         camera=read_camera(options.camera) if options.camera else None,
         dataset=options.dataset,

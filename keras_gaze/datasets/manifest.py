@@ -8,25 +8,28 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_gaze.datasets.found_pose import find_pose
 from keras_gaze.datasets.source import Entry, Frame, Source
 from keras_gaze.datasets.table import Table
 from keras_gaze.errors import GazeError
+from keras_gaze.faces import FaceFinder
 from keras_gaze.files import PathLike
 from keras_gaze.geometry import Camera, pose_from_eye_corners, to_vector
-from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG
+from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for
 from keras_gaze.geometry.head_pose import eye_centres
 from keras_gaze.people import UNNAMED_DATASET
 from keras_gaze.pictures import read_picture
 
+_REQUIRED = ("image", "subject")
 _GAZE = ("gaze_pitch_deg", "gaze_yaw_deg")
 _TARGET = ("target_x_mm", "target_y_mm", "target_z_mm")
 _HEAD = ("head_pitch_deg", "head_yaw_deg")
-_CORNERS = tuple(
+CORNER_COLUMNS = tuple(
     f"{corner}_{axis}"
     for corner in ("right_outer", "right_inner", "left_inner", "left_outer")
     for axis in "xy"
 )
-_NUMERIC = (*_GAZE, *_TARGET, *_HEAD, *_CORNERS, "focal_px")
+_NUMERIC = (*_GAZE, *_TARGET, *_HEAD, *CORNER_COLUMNS, "focal_px")
 _RANGES = {
     "gaze_pitch_deg": (-90, 90),
     "gaze_yaw_deg": (-180, 180),
@@ -47,24 +50,35 @@ def read_manifest(
 ) -> Source:
     """`camera` serves the rows that have no `focal_px`."""
     path = Path(path)
-    if path.is_dir():
-        raise GazeError(f"{path} is a folder. Name a manifest: a CSV file with one row a picture.")
-    table = Table(path, required=("image", "subject"), numeric=_NUMERIC)
+    table = Table(path, _REQUIRED, _NUMERIC)
     if not table.row_count:
         raise GazeError(f"{path} has a header but no rows.")
     _check_columns(table)
-    labelled = not table.filled_columns.isdisjoint(_GAZE + _TARGET)
-    if camera is None and "focal_px" not in table.filled_columns:
+    labelled = _has_labels(table)
+    if camera is None and not table.filled["focal_px"]:
         _logger.warning(
             "No focal_px and no --camera: taking the camera to see %g°.", DEFAULT_FIELD_OF_VIEW_DEG
         )
+    posed = all(table.filled[name] == table.row_count for name in CORNER_COLUMNS + _HEAD)
+    finder = None if posed else FaceFinder()
 
     def entries() -> Iterator[Entry]:
         for line, row in table.rows():
-            load = partial(_load_frame, table, row, camera, labelled)
+            load = partial(_load_frame, table, row, camera, labelled, finder)
             yield Entry(row.get("subject", ""), row.get("image", ""), line, load)
 
     return Source(str(path), dataset, licence, labelled, table.row_count, entries)
+
+
+def is_labelled_manifest(path: Path) -> bool:
+    try:
+        return _has_labels(Table(path, _REQUIRED, _NUMERIC))
+    except GazeError:
+        return False
+
+
+def _has_labels(table: Table) -> bool:
+    return any(table.filled[name] for name in _GAZE + _TARGET)
 
 
 def _check_columns(table: Table) -> None:
@@ -82,13 +96,19 @@ def _check_columns(table: Table) -> None:
                 f"{table.path} has a column {name}. If it is {(meant or _GAZE)[0]} or the like, "
                 "use that name and unit; otherwise remove it."
             )
-    for group in (_GAZE, _TARGET, _HEAD, _CORNERS):
+    for group in (_GAZE, _TARGET, _HEAD, CORNER_COLUMNS):
         missing = [name for name in group if name in absent]
-        if missing and (len(missing) < len(group) or group in (_HEAD, _CORNERS)):
+        if 0 < len(missing) < len(group):
             raise GazeError(f"{table.path} lacks the columns {', '.join(missing)}. Add them.")
 
 
-def _load_frame(table: Table, row: dict[str, str], camera: Camera | None, labelled: bool) -> Frame:
+def _load_frame(
+    table: Table,
+    row: dict[str, str],
+    camera: Camera | None,
+    labelled: bool,
+    finder: FaceFinder | None,
+) -> Frame:
     def numbers(columns: tuple[str, ...]) -> np.ndarray:
         values = [table.number(row, name) for name in columns]
         for name, value in zip(columns, values, strict=True):
@@ -99,7 +119,7 @@ def _load_frame(table: Table, row: dict[str, str], camera: Camera | None, labell
 
     if "" in row and "" not in table.columns:
         raise GazeError("the row has more cells than the header")
-    for name in ("image", "subject"):
+    for name in _REQUIRED:
         if name not in row:
             raise GazeError(f"{name} is empty")
     gaze = target_mm = None
@@ -107,18 +127,23 @@ def _load_frame(table: Table, row: dict[str, str], camera: Camera | None, labell
         target_mm = numbers(_TARGET)
     elif labelled:
         gaze = to_vector(numbers(_GAZE))
-    corners_px, head_deg = numbers(_CORNERS).reshape(4, 2), numbers(_HEAD)
+    corners_px = (
+        None if row.keys().isdisjoint(CORNER_COLUMNS) else numbers(CORNER_COLUMNS).reshape(4, 2)
+    )
+    head_deg = None if row.keys().isdisjoint(_HEAD) else numbers(_HEAD)
 
     picture = read_picture(table.path.parent / row["image"].replace("\\", "/"))
     height_px, width_px, _ = picture.shape
-    _check_corners(corners_px, width_px, height_px)
+    if corners_px is not None:
+        _check_corners(corners_px, width_px, height_px)
     if "focal_px" in row:
         camera = Camera.centred(width_px, height_px, numbers(("focal_px",))[0])
-    elif camera is None:
-        camera = Camera.centred(width_px, height_px)
-    elif camera.size_px not in (None, (width_px, height_px)):
-        raise GazeError(f"the picture is {(width_px, height_px)} px, the camera {camera.size_px}")
-    pose = pose_from_eye_corners(corners_px, head_deg, camera)
+    camera = camera_for(picture, camera)
+    if corners_px is not None and head_deg is not None:
+        pose = pose_from_eye_corners(corners_px, head_deg, camera)
+    else:
+        assert finder, "it is made whenever a row lacks either"
+        pose = find_pose(finder, picture, camera, corners_px, head_deg)
     return Frame(picture, camera, pose, gaze, target_mm)
 
 

@@ -36,11 +36,11 @@ class Table:
             if self.columns.count(name) > 1:
                 raise GazeError(f"{path} has more than one {name} column. Keep one.")
         self.row_count = 0
-        self.filled_columns: set[str] = set()
+        self.filled: Counter[str] = Counter()
         marks: Counter[str] = Counter()
         for _, row in self.rows():
             self.row_count += 1
-            self.filled_columns.update(row)
+            self.filled.update(row.keys())
             for name, cell in row.items():
                 if name in numeric and not _MAYBE_THOUSANDS.fullmatch(cell):
                     marks.update(re.findall(r"\d([.,])\d+$", cell))

@@ -44,6 +44,16 @@ class Camera:
         return np.column_stack([on_plane, np.ones(len(on_plane))])
 
 
+def camera_for(picture: np.ndarray, calibrated: Camera | None) -> Camera:
+    """The calibrated camera if there is one, else the default for the picture's size."""
+    size_px = picture.shape[1::-1]
+    if calibrated is None:
+        return Camera.centred(*size_px)
+    if calibrated.size_px not in (None, size_px):
+        raise GazeError(f"the picture is {size_px} px, the camera {calibrated.size_px}")
+    return calibrated
+
+
 def read_camera(path: PathLike) -> Camera:
     """Read a calibration that OpenCV's FileStorage wrote, as XML, YAML or JSON."""
     text = Path(path).read_text("utf-8-sig", errors="replace")

@@ -1,6 +1,6 @@
 """A picture of some samples with their labels drawn on, to catch a wrong sign at a glance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -13,26 +13,33 @@ from keras_gaze.records.sample import Sample
 _COLUMNS = 4
 _FACE_PX, _EYE_WIDTH_PX, _CAPTION_PX, _GAP_PX = 192, 144, 20, 8
 _ARROW_PX = 120
+_ESTIMATE_RGB = (60, 255, 90)
 _GAZE_RGB, _HEAD_RGB, _PAPER_LEVEL = (255, 60, 40), (60, 170, 255), 245
 
 
 def _panel(
-    crop: np.ndarray, size_px: tuple[int, int], direction: np.ndarray | None, rgb: tuple[int, ...]
+    crop: np.ndarray, size_px: tuple[int, int], arrows: Mapping[tuple[int, ...], np.ndarray | None]
 ) -> np.ndarray:
     panel = cv2.resize(crop, size_px, interpolation=cv2.INTER_CUBIC)
-    if direction is not None:
+    for rgb, direction in arrows.items():
+        if direction is None:
+            continue
         start = np.array(size_px) // 2
         tip = np.rint(start + _ARROW_PX * direction[:2]).astype(int)
         cv2.arrowedLine(panel, start.tolist(), tip.tolist(), rgb, 2, cv2.LINE_AA, tipLength=0.2)
     return panel
 
 
-def _tile(sample: Sample) -> np.ndarray:
+def _tile(sample: Sample, estimate: np.ndarray | None) -> np.ndarray:
     facing = -sample.numbers["head_rotation"][:, 2]
-    face = _panel(sample.crops["face"], (_FACE_PX, _FACE_PX), facing / 2, _HEAD_RGB)
+    face = _panel(sample.crops["face"], (_FACE_PX, _FACE_PX), {_HEAD_RGB: facing / 2})
     eye_size_px = (_EYE_WIDTH_PX, _FACE_PX // 2)
     eyes = [
-        _panel(sample.crops[f"{s}_eye"], eye_size_px, sample.numbers.get(f"{s}_gaze"), _GAZE_RGB)
+        _panel(
+            sample.crops[f"{s}_eye"],
+            eye_size_px,
+            {_GAZE_RGB: sample.numbers.get(f"{s}_gaze"), _ESTIMATE_RGB: estimate},
+        )
         for s in ("right", "left")
     ]
     margins = ((_GAP_PX, _CAPTION_PX), (_GAP_PX, _GAP_PX), (0, 0))
@@ -46,8 +53,12 @@ def _tile(sample: Sample) -> np.ndarray:
     return tile
 
 
-def write_contact_sheet(samples: Sequence[Sample], path: Path) -> None:
-    tiles = [_tile(sample) for sample in sorted(samples, key=lambda sample: sample.subject)]
+def write_contact_sheet(
+    samples: Sequence[Sample], path: Path, estimates: Mapping[str, np.ndarray] | None = None
+) -> None:
+    """`estimates` are gaze vectors in the virtual camera's frame, by the samples' `image`."""
+    in_order = sorted(samples, key=lambda sample: sample.subject)
+    tiles = [_tile(sample, (estimates or {}).get(sample.image)) for sample in in_order]
     tiles += [np.full_like(tiles[0], _PAPER_LEVEL)] * (-len(tiles) % _COLUMNS)
     rows = [np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)]
     Image.fromarray(np.vstack(rows)).save(path, compress_level=3)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from keras_gaze.datasets import Entry, Source, read_manifest
+from keras_gaze.datasets import Entry, Source, read_source
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, require_unused, staged
 from keras_gaze.geometry import CropSettings
@@ -37,11 +37,11 @@ def prepare(
     *,
     progress: bool = True,
 ) -> Records:
-    """Cut the crops of a source, or of the manifest at a path, into a new folder of records."""
+    """Cut the crops of a source, or of what a path holds, into a new folder of records."""
     folder, crop_settings = Path(folder), crop_settings or CropSettings()
     require_unused(folder)
     if not isinstance(source, Source):
-        source = read_manifest(source)
+        source = read_source(source)
     with staged(folder) as draft:
         draft.mkdir()
         survey = Survey()

@@ -1,5 +1,6 @@
 """A training run and its folder."""
 
+from keras_gaze.training.demo import run_demo
 from keras_gaze.training.run import Run, train
 
-__all__ = ["Run", "train"]
+__all__ = ["Run", "run_demo", "train"]

@@ -1,10 +1,8 @@
 """Draw cartoon people whose gaze is known exactly, with their manifest.
 
-They exercise the whole way from a CSV to a SavedModel. A model trained on them is of no use on
-photos. Nothing here uses keras_gaze, so the tests can hold its geometry against this.
+Nothing here uses keras_gaze, so the tests can hold its geometry against this.
 """
 
-import argparse
 import csv
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,21 +114,3 @@ def write_people(folder: Path, people: int = 10, pictures: int = 40, seed: int =
         writer.writeheader()
         writer.writerows(rows)
     return manifest
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="a new folder")
-    parser.add_argument("--people", type=int, default=10)
-    parser.add_argument("--pictures", type=int, default=40, help="of each person")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    if (options.folder / "images").exists() or (options.folder / "labels.csv").exists():
-        parser.error(f"{options.folder} already holds pictures. Name a new folder.")
-    if min(options.people, options.pictures) < 1 or options.seed < 0:
-        parser.error("--people and --pictures must be 1 or more, and --seed 0 or more.")
-    print(write_people(options.folder, options.people, options.pictures, options.seed))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,97 @@
+"""OpenGL without a screen: programs, buffers and the shadow map."""
+
+from pathlib import Path
+
+import cv2
+import moderngl
+import numpy as np
+
+from keras_gaze.errors import GazeError
+from renderer.chance import Uniforms
+from renderer.meshes import Mesh
+
+_SHADERS = Path(__file__).with_name("shaders")
+_PROGRAMS = ("depth", "background", "skin", "eye", "hair", "frame", "lash", "lens")
+_SHADOW_PX = 256
+_NOISE_UNIT, _SHADOW_UNIT, _BEHIND_UNIT = range(3)
+_EXTRAS = 8
+
+
+def _noise() -> np.ndarray:
+    """Four channels of smooth noise that tiles."""
+    white = np.tile(np.random.default_rng(0).normal(size=(256, 256, 4)), (3, 3, 1))
+    smooth = cv2.GaussianBlur(white, (0, 0), 1.2) + 2.2 * cv2.GaussianBlur(white, (0, 0), 3)
+    return np.clip(128 + 45 * smooth[256:512, 256:512] / smooth.std(), 0, 255).astype(np.uint8)
+
+
+class Canvas:
+    def __init__(self, size_px: tuple[int, int]) -> None:
+        try:
+            self._gl = gl = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
+        except Exception as error:  # moderngl raises nothing narrower.
+            raise GazeError(
+                f"OpenGL cannot start ({error}). On Debian or Ubuntu, install libegl1, libgl1 and "
+                "libgl1-mesa-dri."
+            ) from None
+        self.size_px = size_px
+        common, vertex = ((_SHADERS / name).read_text() for name in ("common.glsl", "vertex.glsl"))
+        self._programs = {
+            name: gl.program(vertex, common + (_SHADERS / f"{name}.glsl").read_text())
+            for name in _PROGRAMS
+        }
+        self._noise = gl.texture((256, 256), 4, _noise().tobytes())
+        self._shadow = gl.depth_texture((_SHADOW_PX, _SHADOW_PX))
+        self._shadow.repeat_x = self._shadow.repeat_y = False
+        self._behind = gl.texture(size_px, 4, dtype="f4")
+        for unit, texture in enumerate((self._noise, self._shadow, self._behind)):
+            texture.use(unit)
+        self._shadow_target = gl.framebuffer(depth_attachment=self._shadow)
+        colour = gl.renderbuffer(size_px, 4, dtype="f4")
+        self._target = gl.framebuffer(colour, gl.depth_renderbuffer(size_px))
+        self.set({"noise_map": _NOISE_UNIT, "shadow_map": _SHADOW_UNIT, "behind_map": _BEHIND_UNIT})
+
+    def set(self, uniforms: Uniforms) -> None:
+        for program in self._programs.values():
+            for name in uniforms.keys() & set(program):
+                value = uniforms[name]
+                if name.endswith("_map"):
+                    program[name] = value
+                else:  # OpenGL reads a matrix by columns.
+                    rows = np.transpose(value) if "_to_" in name else value
+                    program[name].write(np.asarray(rows, "f4").tobytes())  # type: ignore[union-attr]
+
+    def begin(self, shadows: bool) -> None:
+        target = self._shadow_target if shadows else self._target
+        target.use()
+        target.clear()
+
+    def draw(self, program: str, mesh: Mesh, cull: bool = False, blend: bool = False) -> None:
+        self._gl.enable_only(
+            moderngl.DEPTH_TEST | moderngl.CULL_FACE * cull | moderngl.BLEND * blend
+        )
+        self._gl.front_face = "cw"  # The picture's y runs down.
+        is_lines = mesh.triangles.shape[1] == 2
+        vertices = np.zeros((len(mesh.points_mm), 6 + _EXTRAS), "f4")
+        vertices[:, :3], vertices[:, 6 : 6 + mesh.extras.shape[1]] = mesh.points_mm, mesh.extras
+        if program != "depth" and not is_lines:
+            vertices[:, 3:6] = mesh.normals()
+        buffers = [
+            self._gl.buffer(data) for data in (vertices, mesh.triangles.astype("i4", order="C"))
+        ]
+        layout = (buffers[0], "3f 3f 4f 4f", "in_point", "in_normal", "in_first", "in_second")
+        array = self._gl.vertex_array(
+            self._programs[program], [layout], buffers[1], skip_errors=True
+        )
+        array.render(moderngl.LINES if is_lines else moderngl.TRIANGLES)
+        array.release()
+        for buffer in buffers:
+            buffer.release()
+
+    def keep_as_behind(self) -> None:
+        """Lenses look up what has been drawn so far."""
+        self._behind.write(self._target.read(components=4, dtype="f4"))
+
+    def read(self) -> np.ndarray:
+        pixels = np.frombuffer(self._target.read(components=4, dtype="f4"), "f4")
+        rgb = cv2.cvtColor(pixels.reshape(*self.size_px[::-1], 4), cv2.COLOR_RGBA2RGB)
+        return np.fmax(rgb, 0)

@@ -1,0 +1,99 @@
+"""A person's skin, hair and eye colours and marks: the shaders' uniforms of the same names."""
+
+import numpy as np
+
+from renderer.chance import Chance, Uniforms
+
+_SKIN_DARK_TO_LIGHT = np.array(
+    [(0.06, 0.030, 0.018), (0.19, 0.088, 0.047), (0.43, 0.235, 0.135), (0.63, 0.405, 0.31)]
+)
+_LIGHT_IRISES = ((0.07, 0.095, 0.12), (0.08, 0.10, 0.05), (0.13, 0.08, 0.03), (0.11, 0.13, 0.14))
+
+
+def draw_colouring(chance: Chance, fold: float, age: float) -> Uniforms:
+    lightness = chance.between(0, 1) ** 0.7
+    knots = np.linspace(0, 1, len(_SKIN_DARK_TO_LIGHT))
+    skin_rgb = np.array([np.interp(lightness, knots, part) for part in _SKIN_DARK_TO_LIGHT.T])
+    fair = lightness > 0.6 and not fold
+    made_up = chance.happens(0.22)
+    return (
+        _skin(chance, skin_rgb * chance.tint(0.04), age, made_up)
+        | _lids(chance, fold, made_up)
+        | _hair(chance, fair, age, made_up)
+        | _eyes(chance, lightness, fair, age)
+    )
+
+
+def _skin(chance: Chance, skin_rgb: np.ndarray, age: float, made_up: bool) -> Uniforms:
+    lip_tint = (0.75, 0.2, 0.28) if made_up and chance.happens(0.6) else (0.82, 0.56, 0.62)
+    return {
+        "skin_rgb": skin_rgb,
+        "lip_rgb": skin_rgb * lip_tint * chance.between(0.8, 1.15),
+        "grain_offset": chance.between(0, 1, 2),
+        "mottling": chance.between(0.02, 0.16, 3),
+        "freckles": chance.sometimes(0.2, 0.1, 0.5),
+        "flush": chance.between(0, 0.3),
+        "wrinkles": age**2 * chance.between(0.2, 0.6),
+        "skin_gloss": chance.log_between(0.015, 0.13),
+        "skin_shininess": chance.log_between(8, 50),
+    }
+
+
+def _lids(chance: Chance, fold: float, made_up: bool) -> Uniforms:
+    deep_set = 1 - 0.55 * min(fold, 1)
+    return {
+        "socket_shade": chance.between(0, 0.45) * deep_set,
+        "crease_height_mm": chance.between(1.5, 3.5) if fold else chance.between(2.2, 6.5),
+        "crease_darkness": chance.sometimes(0.55 if fold else 1, 0.2, 0.7),
+        "under_eye_line": (chance.between(3.5, 6.5), chance.between(0, 0.3)),
+        "lash_line_mm": chance.between(1.3, 2.4) if made_up else chance.between(0.8, 1.7),
+        "lash_line_darkness": (
+            (chance.between(0.85, 0.97), chance.between(0.3, 0.85))
+            if made_up
+            else (chance.between(0.45, 0.92), chance.between(0, 0.35))
+        ),
+        "lash_shadow": chance.between(0.15, 0.7) * deep_set,
+        "eye_shadow_rgb": chance.tint(0.25) * chance.between(0.45, 0.9) if made_up else np.ones(3),
+        "lash_length_mm": chance.between(3, 8) * (1 - 0.25 * fold) * (1.2 if made_up else 1),
+        "lash_opacity": chance.between(0.45, 0.8) if made_up else chance.between(0.12, 0.5),
+        "lash_lift_rad": chance.between(-0.45, 0.4) - 0.35 * fold,
+    }
+
+
+def _hair(chance: Chance, fair: bool, age: float, made_up: bool) -> Uniforms:
+    level = chance.log_between(0.015, 0.3) if fair else chance.log_between(0.006, 0.03)
+    hair_rgb = level * np.array([1, 0.62, 0.36]) ** chance.between(0.4, 1.3)
+    if chance.happens(age**3):
+        hair_rgb += chance.between(0.05, 0.4)
+    return {
+        "hair_rgb": hair_rgb,
+        "brow_span_mm": (chance.between(8, 16), chance.between(53, 61)),
+        "brow_height_mm": chance.around(54, 2.2),
+        "brow_thickness_mm": chance.between(2.5, 7),
+        "brow_arch_mm": chance.between(1, 6),
+        "brow_slope_mm": chance.around(-1, 2.5),
+        "brow_density": chance.between(0.45, 1.3),
+        "beard": 0.0 if made_up else chance.sometimes(0.3, 0.15, 1),
+        "hairline_mm": 300.0 if chance.happens(0.06) else chance.around(105, 8),
+        "fringe_mm": chance.between(50, 85) if chance.happens(0.25) else chance.around(108, 6),
+        "fringe_slope": chance.around(0, 0.25),
+        "hair_end_mm": chance.between(-150, -30) if chance.happens(0.4) else chance.between(45, 70),
+        "hair_volume_mm": chance.between(4, 16),
+    }
+
+
+def _eyes(chance: Chance, lightness: float, fair: bool, age: float) -> Uniforms:
+    iris_rgb = np.array([1, 0.5, 0.25]) * chance.log_between(0.008, 0.07)
+    if fair and chance.happens(0.65):
+        iris_rgb = chance.generator.choice(_LIGHT_IRISES) * chance.between(0.5, 1.4)
+    # Photos show the white of the eye far dimmer than one expects.
+    sclera = chance.between(0.35, 0.75) * (0.5 + 0.5 * lightness)
+    return {
+        "iris_rgb": iris_rgb,
+        "limbal_ring": chance.between(0.1, 0.75),
+        "limbus_softness_mm": chance.between(0.2, 0.55),
+        "pupil_offset_mm": (chance.around(0.15, 0.12), chance.around(0, 0.12)),
+        "sclera_rgb": sclera * np.array([1, 0.9, 0.82]) ** chance.between(0.4, 1.4 + age),
+        "redness": chance.between(0.3, 0.9),
+        "lid_shadow": (chance.between(0.6, 0.95), chance.between(1, 3.2)),
+    }

@@ -1,0 +1,1 @@
+void main() { colour = vec4(1); }

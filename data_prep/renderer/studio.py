@@ -1,0 +1,160 @@
+"""Takes one picture of one person, and labels it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_gaze.geometry import Camera, unit
+from renderer.canvas import Canvas
+from renderer.chance import Chance
+from renderer.expression import draw_expression
+from renderer.eyeball import PosedEye
+from renderer.hair import lashes
+from renderer.head import Head
+from renderer.individual import Individual
+from renderer.lighting import draw_lighting
+from renderer.meshes import Mesh, sheet
+from renderer.sensor import develop
+from renderer.shot import Shot
+
+# What the picture covers at the eyes' distance. The band draws about twice as fast.
+VIEWS_MM = {"head": (200, 250), "eyes": (160, 80)}
+_DRAWN_PX_PER_MM = 2
+_DEPTH_RANGE_MM = 240
+_SHADOW_REACH_MM = np.array([130, 130, -200])
+_LID_SAMPLES = 16
+
+
+@dataclass(frozen=True)
+class Photo:
+    """`eye_corners_px` is in the manifest's order. `opening_mm` is the wider eye's lid gap."""
+
+    picture: np.ndarray
+    focal_px: float
+    eye_corners_px: np.ndarray
+    opening_mm: float
+
+
+def _homogeneous(linear: np.ndarray, origin_mm: np.ndarray) -> np.ndarray:
+    return np.block([[linear, -(linear @ origin_mm)[:, None]], [np.zeros(3), 1]])
+
+
+class Studio:
+    def __init__(self, head: Head, view: str = "head") -> None:
+        self._head = head
+        width_mm, height_mm = VIEWS_MM[view]
+        self._canvas = Canvas((width_mm * _DRAWN_PX_PER_MM, height_mm * _DRAWN_PX_PER_MM))
+
+    def photograph(
+        self, person: Individual, shot: Shot, chance: Chance, px_per_mm: float, blink: float = 0.0
+    ) -> Photo:
+        head = self._head
+        points_mm = head.reshaped(person.points_mm, draw_expression(chance, shot, blink))
+        between_mm = np.mean(list(person.eye_centres_mm.values()), axis=0) + (0, 0, 6)
+        target_mm = between_mm + shot.in_head(shot.gaze_deg) * shot.fixation_mm
+        eyes = {
+            side: person.eyeball.look_at(target_mm, centre_mm)
+            for side, centre_mm in person.eye_centres_mm.items()
+        }
+        for side, eye in eyes.items():
+            person.eyeball.drape(points_mm, head.lids[side], eye)
+        camera_mm = between_mm - shot.rotation[2] * shot.distance_mm
+
+        lighting = draw_lighting(chance, shot)
+        self._canvas.set(person.colouring | person.eyeball.uniforms() | lighting)
+        self._cast_shadows(person, points_mm, lighting["light_directions"][0], between_mm)
+        self._aim(shot, camera_mm)
+        opening_mm = self._draw(person, points_mm, eyes, shot, camera_mm)
+
+        drawn_px = np.array(self._canvas.size_px)
+        # Tens of millimetres become whole pixels, so that both axes shrink alike.
+        shrink = round(px_per_mm * 10) / 10 / _DRAWN_PX_PER_MM
+        width_px, height_px = np.rint(drawn_px * shrink).astype(int).tolist()
+        skin_level = person.colouring["skin_rgb"][1]
+        picture = develop(self._canvas.read(), (width_px, height_px), chance, skin_level)
+        focal_px = _DRAWN_PX_PER_MM * shrink * shot.distance_mm
+
+        def project(seen_mm: np.ndarray) -> np.ndarray:
+            camera = Camera.centred(width_px, height_px, focal_px)
+            return camera.project((seen_mm - camera_mm) @ shot.rotation.T)
+
+        corners_px = project(points_mm[head.corners])
+        if person.spectacles:
+            centres_px = project(person.spectacles.optical_centres_mm).repeat(2, axis=0)
+            corners_px = centres_px + (corners_px - centres_px) / person.spectacles.reach
+        return Photo(picture, focal_px, corners_px, opening_mm)
+
+    def _cast_shadows(
+        self,
+        person: Individual,
+        points_mm: np.ndarray,
+        toward_light: np.ndarray,
+        middle_mm: np.ndarray,
+    ) -> None:
+        across = unit(np.cross((0, 1, 0.01), toward_light))
+        axes = np.array([across, np.cross(toward_light, across), toward_light])
+        head_to_light = _homogeneous(axes / _SHADOW_REACH_MM[:, None], middle_mm - (0, 0, 20))
+        self._canvas.set({"head_to_light": head_to_light, "head_to_clip": head_to_light})
+        self._canvas.begin(shadows=True)
+        self._canvas.draw("depth", self._head.mesh(points_mm))
+        if person.spectacles:
+            self._canvas.draw("depth", person.spectacles.frame)
+
+    def _aim(self, shot: Shot, camera_mm: np.ndarray) -> None:
+        near_mm, far_mm = shot.distance_mm + np.array([-1, 1]) * _DEPTH_RANGE_MM
+        scale_x, scale_y = 2 * _DRAWN_PX_PER_MM * shot.distance_mm / np.array(self._canvas.size_px)
+        depth = np.array([far_mm + near_mm, -2 * far_mm * near_mm]) / (far_mm - near_mm)
+        projection = np.array(
+            [[scale_x, 0, 0, 0], [0, scale_y, 0, 0], [0, 0, *depth], [0, 0, 1, 0]]
+        )
+        head_to_clip = projection @ _homogeneous(shot.rotation, camera_mm)
+        self._canvas.set({"head_to_clip": head_to_clip, "camera_mm": camera_mm})
+
+    def _draw(
+        self,
+        person: Individual,
+        points_mm: np.ndarray,
+        eyes: dict[str, PosedEye],
+        shot: Shot,
+        camera_mm: np.ndarray,
+    ) -> float:
+        canvas = self._canvas
+        canvas.begin(shadows=False)
+        canvas.draw("skin", self._head.mesh(points_mm))
+        lash_ends, openings_mm = [], []
+        lash_chance = Chance(person.lash_seed)
+        for side, eye in eyes.items():
+            lids = self._head.lids[side]
+            margins_mm = points_mm[lids.upper], points_mm[lids.lower]
+            span_mm = margins_mm[0][[0, -1], 0]
+            places_mm = np.abs(np.linspace(span_mm[0], span_mm[1], _LID_SAMPLES))
+            heights_mm = np.transpose(
+                [np.interp(places_mm, np.abs(m[:, 0]), m[:, 1]) for m in margins_mm]
+            )
+            openings_mm.append((heights_mm[:, 0] - heights_mm[:, 1]).max())
+            canvas.set(
+                {"head_to_eye": eye.axes, "lid_span_mm": span_mm, "lid_heights_mm": heights_mm}
+            )
+            canvas.draw("eye", person.eyeball.mesh(eye), cull=True)
+            lift_rad = 0.1 * (openings_mm[-1] - 9)
+            for margin_mm, is_upper in zip(margins_mm, (True, False), strict=True):
+                lash_ends.append(
+                    lashes(margin_mm, is_upper, person.colouring, lift_rad, lash_chance)
+                )
+
+        grid_mm = np.dstack(
+            [*np.meshgrid([-300, 300], [-300, 300]), np.full((2, 2), shot.distance_mm + 230)]
+        )
+        canvas.draw("background", sheet(grid_mm @ shot.rotation + camera_mm, grid_mm))
+        if person.hair:
+            canvas.draw("hair", person.hair)
+        ends = np.concatenate(lash_ends)
+        canvas.draw(
+            "lash", Mesh(ends[:, :3], np.arange(len(ends)).reshape(-1, 2), ends[:, 3:]), blend=True
+        )
+        if person.spectacles:
+            canvas.set(person.spectacles.uniforms)
+            canvas.keep_as_behind()
+            canvas.draw("lens", person.spectacles.lenses)
+            canvas.draw("frame", person.spectacles.frame)
+        return float(max(openings_mm))

@@ -1,0 +1,50 @@
+"""A folder of unlabelled pictures. Each subfolder is a person, and so are the loose pictures."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from keras_gaze.datasets.found_pose import find_pose
+from keras_gaze.datasets.source import Entry, Frame, Source
+from keras_gaze.errors import GazeError
+from keras_gaze.faces import FaceFinder
+from keras_gaze.files import PathLike
+from keras_gaze.geometry import Camera
+from keras_gaze.geometry.camera import camera_for
+from keras_gaze.people import UNNAMED_DATASET
+from keras_gaze.pictures import read_picture
+
+
+def read_picture_folder(
+    folder: PathLike,
+    *,
+    camera: Camera | None = None,
+    dataset: str = UNNAMED_DATASET,
+    licence: str = "unknown",
+) -> Source:
+    """Every file counts but hidden ones, so that one which is no picture is reported."""
+    folder = Path(folder)
+    count = sum(1 for _ in _visible_files(folder))
+    if not count:
+        raise GazeError(f"{folder} holds no pictures.")
+    finder = FaceFinder()
+
+    def load(path: Path) -> Frame:
+        picture = read_picture(path)
+        its_camera = camera_for(picture, camera)
+        return Frame(picture, its_camera, find_pose(finder, picture, its_camera))
+
+    def entries() -> Iterator[Entry]:
+        for number, path in enumerate(_visible_files(folder), 1):
+            image = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+            subject = image.split("/")[0] if "/" in image else folder.resolve().name
+            yield Entry(subject, image, number, partial(load, path))
+
+    return Source(str(folder), dataset, licence, False, count, entries)
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith("."):
+            yield from _visible_files(path) if path.is_dir() else [path]

@@ -1,0 +1,53 @@
+"""A face that was found, and its pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_gaze.geometry import (
+    Camera,
+    HeadPose,
+    normalisation_toward,
+    pose_from_eye_corners,
+    to_angles_deg,
+)
+
+# Points of the mesh.
+EYE_CORNERS = [33, 133, 362, 263]
+_FOREHEAD, _CHIN = 10, 152
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """`mesh_px` has MediaPipe's 468 points as (x, y, relative depth), and `eye_corners_px` the
+    right outer, right inner, left inner and left outer corner. `presence` runs from 0 to 1.
+    """
+
+    mesh_px: np.ndarray
+    eye_corners_px: np.ndarray
+    presence: float
+
+    @property
+    def box_px(self) -> np.ndarray:
+        """(left, top, right, bottom)."""
+        return np.concatenate([self.mesh_px[:, :2].min(axis=0), self.mesh_px[:, :2].max(axis=0)])
+
+    @property
+    def size_px(self) -> float:
+        return float(np.ptp(self.mesh_px[:, :2], axis=0).max())
+
+    def contains(self, point_px: np.ndarray) -> bool:
+        box_px = self.box_px
+        return bool((box_px[:2] <= point_px).all() and (point_px <= box_px[2:]).all())
+
+    def head_angles_deg(self, camera: Camera) -> np.ndarray:
+        """(pitch, yaw) in the camera's frame, from points that a smile does not move."""
+        corners = self.mesh_px[EYE_CORNERS]
+        across = corners[2:].sum(axis=0) - corners[:2].sum(axis=0)
+        facing = np.cross(self.mesh_px[_CHIN] - self.mesh_px[_FOREHEAD], across)
+        # The mesh sees each face as if it were in the middle of the picture.
+        (ray,) = camera.rays(corners[:, :2].mean(axis=0))
+        return to_angles_deg(normalisation_toward(ray, np.eye(3)).undo(facing))
+
+    def pose(self, camera: Camera) -> HeadPose:
+        return pose_from_eye_corners(self.eye_corners_px, self.head_angles_deg(camera), camera)

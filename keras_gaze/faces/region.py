@@ -1,0 +1,49 @@
+"""Square, turned regions of a picture, which are what the face models look at."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+
+class Pyramid:
+    """A picture and its halvings, each made when first needed, so that no patch aliases."""
+
+    def __init__(self, picture: np.ndarray) -> None:
+        self.size_px = np.array(picture.shape[1::-1])
+        self._levels = [picture]
+
+    def level(self, halvings: int) -> tuple[np.ndarray, int]:
+        """The picture halved that often, if it is large enough, and its pixels' size."""
+        while len(self._levels) <= halvings and min(self._levels[-1].shape[:2]) >= 4:
+            last = self._levels[-1]
+            even = last[: last.shape[0] // 2 * 2, : last.shape[1] // 2 * 2]
+            self._levels.append(cv2.resize(even, None, None, 0.5, 0.5, cv2.INTER_AREA))
+        halvings = min(halvings, len(self._levels) - 1)
+        return self._levels[halvings], 2**halvings
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """`across` is a unit vector along the patch's rows. A mirrored patch has its rows reversed."""
+
+    centre_px: np.ndarray
+    side_px: float
+    across: np.ndarray
+    mirrored: bool = False
+
+    def to_picture(self, fractions: np.ndarray) -> np.ndarray:
+        """Picture pixels of (x, y) places in the patch, which runs from 0 to 1."""
+        x, y = self.across
+        flip = -1 if self.mirrored else 1
+        return self.centre_px + (fractions - 0.5) @ [[flip * x, flip * y], [-y, x]] * self.side_px
+
+    def patch(self, pyramid: Pyramid, size_px: int) -> np.ndarray:
+        """A float32 batch of one, from 0 to 1."""
+        picture, pixel_px = pyramid.level(max(0, int(np.log2(1.3 * self.side_px / size_px))))
+        first_pixels = (np.array([[0, 0], [1, 0], [0, 1]]) + 0.5) / size_px
+        origin, right, down = (self.to_picture(first_pixels) + 0.5) / pixel_px - 0.5
+        to_level = np.column_stack([right - origin, down - origin, origin])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        patch = cv2.warpAffine(picture, to_level, (size_px, size_px), flags=flags)
+        return patch[None] * np.float32(1 / 255)
