@@ -56,14 +56,13 @@ def iris_pixels(photo):
 def test_the_irises_move_as_the_labels_say(photograph):
     def irises_px(gaze_deg):
         pixels = iris_pixels(photograph(gaze_deg))
-        return np.mean(
-            [pixels[(pixels[:, 0] < 160) == side].mean(axis=0) for side in (0, 1)], axis=0
-        )
+        eyes = [pixels[(pixels[:, 0] < 160) == side] for side in (0, 1)]
+        return np.mean([np.percentile(eye, [0.5, 99.5], axis=0) for eye in eyes], axis=(0, 1))
 
     left, right, up, down = map(irises_px, [(0, 12), (0, -12), (12, 0), (-12, 0)])
-    # The iris shows about 11 mm from the eye's centre: 2 × 11 × sin 12° × 2 px/mm is 9.1 px.
-    assert_allclose(right - left, (9.1, 0), atol=1.3)
-    assert_allclose(down - up, (0, 9.1), atol=2)
+    # The iris's rim is 10.5 mm from the eye's centre: 2 × 10.5 × sin 12° × 2 px/mm is 8.7 px.
+    assert_allclose(right - left, (8.7, 0), atol=1)
+    assert_allclose(down - up, (0, 8.7), atol=2.5)  # The lids cover part of it.
 
 
 def test_a_blink_hides_the_irises(photograph):
