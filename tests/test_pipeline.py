@@ -20,14 +20,15 @@ def model():
 def test_a_mirror_swaps_the_eyes_and_negates_yaw():
     random = np.random.default_rng(0)
     names = ("face", "left_eye", "right_eye")
-    crops = {name: random.integers(0, 256, (8, 12, 3), np.uint8) for name in names}
+    crops = {name: random.integers(0, 256, (1, 8, 12, 3), np.uint8) for name in names}
+    flipped = {name: np.empty_like(crop) for name, crop in crops.items()}
     angles_deg = {"gaze": (5, 10), "left_gaze": (6, 13), "right_gaze": (4, 7)}
-    directions = {name: to_vector(angles) for name, angles in angles_deg.items()}
-    flipped, turned = Augmentation(**STILL | {"mirror": 1})(crops, directions, random)
+    directions = {name: to_vector([angles]) for name, angles in angles_deg.items()}
+    turned = Augmentation(**STILL | {"mirror": 1})(crops, directions, random, flipped)
     for name, origin in zip(names, ("face", "right_eye", "left_eye"), strict=True):
-        assert_array_equal(flipped[name], crops[origin][:, ::-1])
+        assert_array_equal(flipped[name], crops[origin][:, :, ::-1])
     for name, angles in {"gaze": (5, -10), "left_gaze": (4, -7), "right_gaze": (6, -13)}.items():
-        assert_allclose(to_angles_deg(turned[name]), angles)
+        assert_allclose(to_angles_deg(turned[name]), [angles])
 
 
 def test_the_iris_stays_where_the_augmented_label_points(tmp_path):
@@ -35,7 +36,7 @@ def test_the_iris_stays_where_the_augmented_label_points(tmp_path):
     settings = CropSettings(reference_point="eye-midpoint")
     records = prepare(manifest, tmp_path / "records", settings, progress=False)
     model = AFNet(TINY_WIDTH, crop_settings=settings)
-    augmentation = Augmentation(roll_deg=15, shift_px=0, patch=0)
+    augmentation = Augmentation(roll_deg=15, shift_px=0, scale=0, stretch=0, patch=0)
     crops, labels = whole(records.dataset(model, training=True, augmentation=augmentation))
     assert 4 < (labels["gaze"][:, 0] > 0).sum() < 20
     assert labels["gaze"][:, 1].std() > 0.04

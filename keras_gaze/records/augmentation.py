@@ -1,5 +1,6 @@
-"""Random changes to a sample that keep its labels true. NumPy and OpenCV only."""
+"""Random changes to a batch that keep its labels true. NumPy and OpenCV only."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -12,6 +13,8 @@ _OTHER_SIDE = {
     "right_gaze": "left_gaze",
 }
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
+
+Batch = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -33,40 +36,57 @@ class Augmentation:
 
     def __call__(
         self,
-        crops: dict[str, np.ndarray],
-        directions: dict[str, np.ndarray],
+        crops: Mapping[str, Iterable[np.ndarray]],
+        directions: Batch,
         random: np.random.Generator,
-    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        """A mirror swaps the sides, so `crops` and `directions` need both or neither."""
-        mirrored = random.random() < self.mirror
-        roll_rad = np.radians(self.roll_deg) * random.standard_normal()
-        cos, sin, flip = np.cos(roll_rad), np.sin(roll_rad), -1 if mirrored else 1
-        turn = np.array([[cos * flip, -sin, 0], [sin * flip, cos, 0], [0, 0, 1]])
-        log_scales = self.scale * random.standard_normal() + self.stretch * random.standard_normal(
-            2
-        )
-        linear = turn[:2, :2] * np.exp(log_scales)
-        gamma, gain = np.exp(self.tone * random.standard_normal(2) * (1, 0.6))
+        out: Batch,
+    ) -> dict[str, np.ndarray]:
+        """Write the changed crops into `out`, and return the changed directions.
+
+        A mirror swaps the sides, so `crops` and `directions` need both or neither. All is drawn
+        for the whole batch at once, to keep Python out of the loop over crops.
+        """
+        count = len(next(iter(out.values())))
+        mirrored = random.random(count) < self.mirror
+        roll_rad = random.normal(0, np.radians(self.roll_deg), count)
+        cos, sin, flip = np.cos(roll_rad), np.sin(roll_rad), np.where(mirrored, -1, 1)
+        turns = np.zeros((count, 3, 3))
+        turns[:, :2, :2] = np.moveaxis([[cos * flip, -sin], [sin * flip, cos]], -1, 0)
+        turns[:, 2, 2] = 1
+        log_scales = random.normal(0, self.scale, (count, 1, 1))
+        linear = turns[:, :2, :2] * np.exp(random.normal(log_scales, self.stretch, (count, 1, 2)))
+        gammas, gains = np.exp(random.normal(0, self.tone, (2, count, 1)) * [[[1]], [[0.6]]])
         # Black stays black, so that padding still looks like padding.
-        tone_curve = np.minimum(np.rint(255 * gain * _LEVELS**gamma), 255).astype(np.uint8)
-        blur_px = random.uniform(0.5, 1.5) if random.random() < self.blur else 0
+        tone_curves = np.minimum(np.rint(255 * gains * _LEVELS**gammas), 255).astype(np.uint8)
+        blurs_px = (random.uniform(0.5, 1.5, count) * (random.random(count) < self.blur)).tolist()
 
-        def origin(name: str) -> str:
-            return _OTHER_SIDE.get(name, name) if mirrored else name
-
-        changed = {}
-        for name in crops:
-            crop = crops[origin(name)]
-            size_px = crop.shape[1::-1]
+        for name, originals in crops.items():
+            size_px = out[name].shape[2:0:-1]
             middle_px = (np.array(size_px) - 1) / 2
-            offset_px = middle_px - linear @ middle_px + self.shift_px * random.standard_normal(2)
-            crop = cv2.warpAffine(crop, np.column_stack([linear, offset_px]), size_px)
-            if blur_px:
-                crop = cv2.GaussianBlur(crop, (5, 5), blur_px)
-            if random.random() < self.patch:
-                centre_px = (random.random(2) * size_px).astype(int).tolist()
-                axes_px = (random.uniform(0.02, 0.2, 2) * size_px[0]).astype(int).tolist()
-                grey = (int(random.integers(256)),) * 3
-                cv2.ellipse(crop, centre_px, axes_px, random.uniform(0, 180), 0, 360, grey, -1)
-            changed[name] = cv2.LUT(crop, tone_curve)
-        return changed, {name: turn @ directions[origin(name)] for name in directions}
+            offsets_px = random.normal(middle_px - linear @ middle_px, self.shift_px)
+            warps = np.dstack([linear, offsets_px])
+            # Networks pool or stride over the face, so it can do with the cheaper sampling.
+            sampling = cv2.INTER_NEAREST if name == "face" else cv2.INTER_LINEAR
+            patched = random.random(count) < self.patch
+            for index, original in enumerate(originals):
+                crop = out[_OTHER_SIDE.get(name, name) if mirrored[index] else name][index]
+                cv2.warpAffine(original, warps[index], size_px, crop, sampling)
+                if blurs_px[index]:
+                    cv2.GaussianBlur(crop, (5, 5), blurs_px[index], crop)
+                if patched[index]:
+                    _cover_a_part(crop, random)
+                cv2.LUT(crop, tone_curves[index], crop)
+
+        turned = {name: np.einsum("nij,nj->ni", turns, old) for name, old in directions.items()}
+        return {
+            name: np.where(mirrored[:, None], turned[_OTHER_SIDE.get(name, name)], turned[name])
+            for name in turned
+        }
+
+
+def _cover_a_part(crop: np.ndarray, random: np.random.Generator) -> None:
+    height_px, width_px, _ = crop.shape
+    low = (0, 0, 0.02 * width_px, 0.02 * width_px, 0, 0)
+    high = (width_px, height_px, 0.2 * width_px, 0.2 * width_px, 180, 256)
+    x, y, *axes_px, angle_deg, grey = random.uniform(low, high).astype(int).tolist()
+    cv2.ellipse(crop, (x, y), axes_px, angle_deg, 0, 360, (grey, grey, grey), -1)

@@ -1,5 +1,6 @@
 """The tf.data pipeline: shards in, batches of (crops, labels) out."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +17,7 @@ _SHARDS_READ_AT_ONCE = 128
 _READ_BUFFER_BYTES = 1 << 16
 _BATCHES_AHEAD = 2
 _MAX_THREADS = 16
+_ALIGNMENT_BYTES = 64
 
 
 def shuffled_samples(files: Sequence[str], is_target: Sequence[bool], seed: int) -> tf.data.Dataset:
@@ -44,6 +46,13 @@ def joined(source: tf.data.Dataset, target: tf.data.Dataset) -> tf.data.Dataset:
     )
 
 
+def _aligned_bytes(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty array that TensorFlow can take over without copying."""
+    size = math.prod(shape)
+    spare = np.empty(size + _ALIGNMENT_BYTES, np.uint8)
+    return spare[-spare.ctypes.data % _ALIGNMENT_BYTES :][:size].reshape(shape)
+
+
 def decoded(
     batches: tf.data.Dataset,
     crop_shapes: Mapping[str, tuple[int, int, int]],
@@ -55,20 +64,20 @@ def decoded(
     """Turn batches of (serialised sample, is_target) into (crops, labels)."""
 
     def decode_batch(batch_seed: int, *columns: np.ndarray) -> list[np.ndarray]:
-        encoded = dict(zip(crop_shapes, columns, strict=False))
+        crops = {
+            name: map(decode_crop, column)
+            for name, column in zip(crop_shapes, columns, strict=False)
+        }
         labels = dict(zip(GAZE_LABELS, columns[len(crop_shapes) :], strict=True))
-        count = len(columns[0])
-        out = {name: np.empty((count, *shape), np.uint8) for name, shape in crop_shapes.items()}
-        out |= {name: np.empty((count, 3), np.float32) for name in labels}
-        random = np.random.default_rng(batch_seed)
-        for index in range(count):
-            crops = {name: decode_crop(column[index]) for name, column in encoded.items()}
-            directions = {name: column[index] for name, column in labels.items()}
-            if augmentation:
-                crops, directions = augmentation(crops, directions, random)
-            for name, value in (crops | directions).items():
-                out[name][index] = value
-        return list(out.values())
+        out = {
+            name: _aligned_bytes((len(columns[0]), *shape)) for name, shape in crop_shapes.items()
+        }
+        if augmentation:
+            labels = augmentation(crops, labels, np.random.default_rng(batch_seed), out)
+        else:
+            for name, batch in out.items():
+                np.stack(list(crops[name]), out=batch)
+        return [*out.values(), *(values.astype(np.float32) for values in labels.values())]
 
     def convert(batch: tuple[tf.Tensor, tf.Tensor], batch_seed: tf.Tensor) -> tuple[Any, Any]:
         serialised, is_target = batch
