@@ -9,13 +9,12 @@ sys.modules["tensorflow"] = None
 import keras  # noqa: E402
 
 import keras_gaze.models  # noqa: E402, F401
-from helpers import random_batch  # noqa: E402
+from helpers import fit_without_dropout  # noqa: E402
 
 assert keras.backend.backend() == "jax"
 folder = Path(sys.argv[1])
 model = keras.models.load_model(folder / "start.keras")
 model.run_eagerly, model.jit_compile = False, True
-batch = random_batch()
-history = model.fit(*batch, validation_data=batch, epochs=2, shuffle=False, verbose=0).history
+history = fit_without_dropout(model)
 model.save(folder / "end.keras")
 (folder / "history.json").write_text(json.dumps(history))

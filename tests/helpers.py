@@ -1,5 +1,6 @@
 import csv
 
+import keras
 import numpy as np
 from PIL import Image
 
@@ -45,6 +46,15 @@ def random_batch(count=6, seed=0):
         for name in ("gaze", "left_gaze", "right_gaze")
     }
     return crops, labels | {"is_target": np.arange(count, dtype="float32") % 2}
+
+
+def fit_without_dropout(model):
+    """Two steps, which any backend should take alike. Each draws dropout in its own way."""
+    for layer in model.layers:
+        if isinstance(layer, keras.layers.Dropout):
+            layer.rate = 0
+    batch = random_batch()
+    return model.fit(*batch, validation_data=batch, epochs=2, shuffle=False, verbose=0).history
 
 
 def whole(dataset):

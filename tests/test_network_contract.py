@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from helpers import TINY_WIDTH, random_batch
+from helpers import TINY_WIDTH, fit_without_dropout, random_batch
 from keras_gaze import CropSettings
 from keras_gaze.models import NETWORKS
 
@@ -124,23 +124,27 @@ def test_other_crop_sizes_work_and_are_remembered(network):
 
 def test_jax_takes_the_same_steps_without_tensorflow(network, tmp_path):
     keras.utils.set_random_seed(0)
-    model = network(width=TINY_WIDTH, recipe="paper")  # The backends draw dropout differently.
-    rates = dict(zip(model.LEARNING_RATES, (0.01, 0.03), strict=True))
+    model = network(width=TINY_WIDTH)
+    rates = zip(model.LEARNING_RATES, (0.002, 0.03), strict=True)
     model.compile(
-        {party: keras.optimizers.SGD(rate, 0.5) for party, rate in rates.items()}, run_eagerly=True
+        {party: keras.optimizers.SGD(rate, 0.5) for party, rate in rates}, run_eagerly=True
     )
     model.save(tmp_path / "start.keras")
-    script = Path(__file__).with_name("fit_on_jax.py")
-    subprocess.run(
-        [sys.executable, script, tmp_path], env=os.environ | {"KERAS_BACKEND": "jax"}, check=True
-    )
-    start = model.get_weights()
-    batch = random_batch()
-    history = model.fit(*batch, validation_data=batch, epochs=2, shuffle=False, verbose=0).history
-    on_jax = keras.models.load_model(tmp_path / "end.keras").get_weights()
-    assert max(np.abs(a - b).max() for a, b in zip(start, on_jax, strict=True)) > 0.01
-    for theirs, ours in zip(on_jax, model.get_weights(), strict=True):
-        assert_allclose(theirs, ours, atol=5e-4, rtol=1e-3)
+    command = [sys.executable, Path(__file__).with_name("fit_on_jax.py"), tmp_path]
+    subprocess.run(command, env=os.environ | {"KERAS_BACKEND": "jax"}, check=True)
+
+    def groups(each):
+        statistics = [weight for weight in each.weights if "moving" in weight.path]
+        return [
+            np.concatenate([weight.numpy().ravel() for weight in weights])
+            for weights in (*each.party_weights().values(), statistics)
+        ]
+
+    start, history = groups(model), fit_without_dropout(model)
+    on_jax = groups(keras.models.load_model(tmp_path / "end.keras"))
+    for before, ours, theirs in zip(start, groups(model), on_jax, strict=True):
+        assert np.linalg.norm(theirs - ours) < 0.05 * np.linalg.norm(ours - before)
     jax_history = json.loads((tmp_path / "history.json").read_text())
     for name, values in history.items():
-        assert_allclose(jax_history[name], values, rtol=0.02, atol=1e-4)
+        one_sample = 0.17 if "accuracy" in name else 1e-4  # A near tie may fall either way.
+        assert_allclose(jax_history[name], values, rtol=0.02, atol=one_sample)

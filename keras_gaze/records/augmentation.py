@@ -51,7 +51,7 @@ class Augmentation:
         roll_rad = random.normal(0, np.radians(self.roll_deg), count)
         cos, sin, flip = np.cos(roll_rad), np.sin(roll_rad), np.where(mirrored, -1, 1)
         turns = np.zeros((count, 3, 3))
-        turns[:, :2, :2] = np.moveaxis([[cos * flip, -sin], [sin * flip, cos]], -1, 0)
+        turns[:, :2, :2] = np.array([[cos * flip, -sin], [sin * flip, cos]]).transpose(2, 0, 1)
         turns[:, 2, 2] = 1
         log_scales = random.normal(0, self.scale, (count, 1, 1))
         linear = turns[:, :2, :2] * np.exp(random.normal(log_scales, self.stretch, (count, 1, 2)))
