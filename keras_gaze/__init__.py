@@ -12,7 +12,16 @@ __version__ = "0.1.0"
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 # TensorFlow takes seconds to load, so each name is imported when it is first used.
-_SUBPACKAGES = ("geometry", "faces", "datasets", "models", "records", "evaluation", "training")
+_SUBPACKAGES = (
+    "geometry",
+    "faces",
+    "datasets",
+    "models",
+    "presets",
+    "records",
+    "evaluation",
+    "training",
+)
 _HOMES = {
     "CropSettings": "geometry",
     "SAMPLE_MANIFEST": "sample",

@@ -35,3 +35,18 @@ def staged(destination: Path) -> Iterator[Path]:
 def write_json(path: Path, content: Any) -> None:
     with staged(path) as draft:
         draft.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def claim_folder(settings_file: Path, settings: dict[str, Any]) -> None:
+    """Begin work in a new folder, or continue work that was begun with the same settings."""
+    folder, wanted = settings_file.parent, json.loads(json.dumps(settings))
+    if not settings_file.exists():
+        require_unused(folder)
+        write_json(settings_file, settings)
+        return
+    begun = json.loads(settings_file.read_text("utf-8"))
+    if changed := [name for name in wanted | begun if wanted.get(name) != begun.get(name)]:
+        raise GazeError(
+            f"{folder} was begun with the settings in {settings_file}, and these differ: "
+            f"{', '.join(changed)}. Use those, or a new folder."
+        )

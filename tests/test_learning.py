@@ -44,7 +44,7 @@ def marked_samples(count, seed):
     random = np.random.default_rng(seed)
     angles_deg, is_target = random.uniform(-20, 20, (count, 2)), np.arange(count) % 2
     eyes = irises(angles_deg) + random.normal(0, 8, (count, 36, 60, 1))
-    eyes[:, 2:8, 5:55] -= 70 * is_target[:, None, None, None]
+    eyes[:, 2:8, 5:55] -= 110 * is_target[:, None, None, None]
     crops = dict.fromkeys(("left_eye", "right_eye"), eyes.clip(0, 255).astype(np.uint8))
     crops["face"] = np.zeros((count, 16, 16, 3), np.uint8)
     labels = {"gaze": to_vector(angles_deg), "is_target": is_target}

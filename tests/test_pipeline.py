@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from helpers import TINY_WIDTH, iris_offset_px, read_rows, whole, write_manifest, write_rows
 from keras_gaze import CropSettings, GazeError, prepare
+from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.geometry import to_angles_deg, to_vector
 from keras_gaze.models import AFNet, FARENet
-from keras_gaze.records.augmentation import Augmentation
 from sketch_faces import Looks, sketch
 
 STILL = dict.fromkeys(vars(Augmentation()), 0)

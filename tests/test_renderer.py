@@ -56,7 +56,7 @@ def iris_pixels(photo):
 def test_the_irises_move_as_the_labels_say(photograph):
     def irises_px(gaze_deg):
         pixels = iris_pixels(photograph(gaze_deg))
-        eyes = [pixels[(pixels[:, 0] < 160) == side] for side in (0, 1)]
+        eyes = [pixels[(pixels[:, 0] < 140) == side] for side in (0, 1)]
         return np.mean([np.percentile(eye, [0.5, 99.5], axis=0) for eye in eyes], axis=(0, 1))
 
     left, right, up, down = map(irises_px, [(0, 12), (0, -12), (12, 0), (-12, 0)])
@@ -99,7 +99,7 @@ def test_a_resumed_render_is_the_same_and_feeds_prepare(facekit, tmp_path):
     assert rows["subject"].nunique() == 3
     for row, entry in zip(rows.itertuples(), entries, strict=True):
         frame = entry.load()
-        true_distance_mm = row.focal_px / (frame.picture.shape[1] / 160)
+        true_distance_mm = row.focal_px / (frame.picture.shape[1] / 140)
         assert frame.pose.translation_mm[2] == pytest.approx(true_distance_mm, rel=0.2)
     with pytest.raises(GazeError, match="was begun with the settings"):
         render(facekit, tmp_path, 3, replace(settings, seed=1))

@@ -11,9 +11,11 @@ from renderer.chance import Uniforms
 from renderer.meshes import Mesh
 
 _SHADERS = Path(__file__).with_name("shaders")
-_PROGRAMS = ("depth", "background", "skin", "eye", "hair", "frame", "lash", "lens")
+_PROGRAMS = ("depth", "background", "surface", "eye", "hair", "frame", "lash", "lens")
 _SHADOW_PX = 256
-_NOISE_UNIT, _SHADOW_UNIT, _BEHIND_UNIT = range(3)
+_SURFACE_MAPS = ("point_map", "normal_map", "first_map", "second_map")
+# One triangle that covers the picture.
+_WHOLE_PICTURE = "void main() { gl_Position = vec4(4 * (gl_VertexID & ivec2(1, 2)) - 1, 0, 1); }"
 _EXTRAS = 8
 
 
@@ -22,6 +24,11 @@ def _noise() -> np.ndarray:
     white = np.tile(np.random.default_rng(0).normal(size=(256, 256, 4)), (3, 3, 1))
     smooth = cv2.GaussianBlur(white, (0, 0), 1.2) + 2.2 * cv2.GaussianBlur(white, (0, 0), 3)
     return np.clip(128 + 45 * smooth[256:512, 256:512] / smooth.std(), 0, 255).astype(np.uint8)
+
+
+def _source(*names: str, preamble: str = "") -> str:
+    parts = ((_SHADERS / f"{name}.glsl").read_text() for name in names)
+    return "\n".join(["#version 330", preamble, *parts])
 
 
 class Canvas:
@@ -34,21 +41,30 @@ class Canvas:
                 "libgl1-mesa-dri."
             ) from None
         self.size_px = size_px
-        common, vertex = ((_SHADERS / name).read_text() for name in ("common.glsl", "vertex.glsl"))
         self._programs = {
-            name: gl.program(vertex, common + (_SHADERS / f"{name}.glsl").read_text())
-            for name in _PROGRAMS
+            name: gl.program(_source("vertex"), _source("common", name)) for name in _PROGRAMS
         }
-        self._noise = gl.texture((256, 256), 4, _noise().tobytes())
+        self._programs["skin"] = gl.program(
+            _source(preamble=_WHOLE_PICTURE),
+            _source("common", "skin", preamble="#define STORED_SURFACE"),
+        )
+        self._skin = gl.vertex_array(self._programs["skin"], [])
         self._shadow = gl.depth_texture((_SHADOW_PX, _SHADOW_PX))
         self._shadow.repeat_x = self._shadow.repeat_y = False
         self._behind = gl.texture(size_px, 4, dtype="f4")
-        for unit, texture in enumerate((self._noise, self._shadow, self._behind)):
+        surface = {name: gl.texture(size_px, 4, dtype="f4") for name in _SURFACE_MAPS}
+        self._maps = surface | {
+            "noise_map": gl.texture((256, 256), 4, _noise().tobytes()),
+            "shadow_map": self._shadow,
+            "behind_map": self._behind,
+        }
+        for unit, (name, texture) in enumerate(self._maps.items()):
             texture.use(unit)
+            self.set({name: unit})
         self._shadow_target = gl.framebuffer(depth_attachment=self._shadow)
-        colour = gl.renderbuffer(size_px, 4, dtype="f4")
-        self._target = gl.framebuffer(colour, gl.depth_renderbuffer(size_px))
-        self.set({"noise_map": _NOISE_UNIT, "shadow_map": _SHADOW_UNIT, "behind_map": _BEHIND_UNIT})
+        depth = gl.depth_renderbuffer(size_px)
+        self._surface_target = gl.framebuffer(list(surface.values()), depth)
+        self._target = gl.framebuffer(gl.renderbuffer(size_px, 4, dtype="f4"), depth)
 
     def set(self, uniforms: Uniforms) -> None:
         for program in self._programs.values():
@@ -60,10 +76,17 @@ class Canvas:
                     rows = np.transpose(value) if "_to_" in name else value
                     program[name].write(np.asarray(rows, "f4").tobytes())  # type: ignore[union-attr]
 
-    def begin(self, shadows: bool) -> None:
-        target = self._shadow_target if shadows else self._target
-        target.use()
-        target.clear()
+    def begin_shadows(self) -> None:
+        self._shadow_target.use()
+        self._shadow_target.clear()
+
+    def begin_picture(self, skin: Mesh) -> None:
+        self._surface_target.use()
+        self._surface_target.clear()
+        self.draw("surface", skin)
+        self._target.use()
+        self._gl.enable_only(moderngl.NOTHING)
+        self._skin.render(vertices=3)
 
     def draw(self, program: str, mesh: Mesh, cull: bool = False, blend: bool = False) -> None:
         self._gl.enable_only(

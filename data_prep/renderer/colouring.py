@@ -42,21 +42,32 @@ def _skin(chance: Chance, skin_rgb: np.ndarray, age: float, made_up: bool) -> Un
 def _lids(chance: Chance, fold: float, made_up: bool) -> Uniforms:
     deep_set = 1 - 0.55 * min(fold, 1)
     return {
-        "socket_shade": chance.between(0, 0.45) * deep_set,
+        "socket_shade": chance.between(0, 0.55) * deep_set,
         "crease_height_mm": chance.between(1.5, 3.5) if fold else chance.between(2.2, 6.5),
-        "crease_darkness": chance.sometimes(0.55 if fold else 1, 0.2, 0.7),
+        "crease_darkness": chance.sometimes(0.55 if fold else 0.9, 0.1, 0.65),
         "under_eye_line": (chance.between(3.5, 6.5), chance.between(0, 0.3)),
-        "lash_line_mm": chance.between(1.3, 2.4) if made_up else chance.between(0.8, 1.7),
+        "under_eye_shade": chance.between(0, 0.5),
+        "waterline_level": chance.log_between(0.6, 1.6),
+        "inner_darkness": chance.between(-0.15, 0.55),
+        # The dark patch by the outer corner wanders, or a network would take it for the corner.
+        "wing_centre_mm": chance.around((45, 34.3), (1.5, 1.6)),
+        "wing_size_mm": chance.between((2, 0.8), (7, 3.5)),
+        "wing_slope": chance.around(-0.2, 0.45),
+        "wing_darkness": chance.between(0.1, 0.9),
+        "crows_feet": chance.sometimes(0.5, 0, 0.4),
+        "lash_line_mm": chance.between(1.5, 2.8) if made_up else chance.between(0.9, 2.1),
         "lash_line_darkness": (
             (chance.between(0.85, 0.97), chance.between(0.3, 0.85))
             if made_up
-            else (chance.between(0.45, 0.92), chance.between(0, 0.35))
+            else (chance.between(0.65, 0.97), chance.between(0.05, 0.55))
         ),
-        "lash_shadow": chance.between(0.15, 0.7) * deep_set,
+        "lash_shadow": chance.between(0.2, 0.8) * deep_set,
         "eye_shadow_rgb": chance.tint(0.25) * chance.between(0.45, 0.9) if made_up else np.ones(3),
-        "lash_length_mm": chance.between(3, 8) * (1 - 0.25 * fold) * (1.2 if made_up else 1),
-        "lash_opacity": chance.between(0.45, 0.8) if made_up else chance.between(0.12, 0.5),
-        "lash_lift_rad": chance.between(-0.45, 0.4) - 0.35 * fold,
+        "lash_length_mm": chance.between(4, 9) * (1 - 0.25 * fold) * (1.2 if made_up else 1),
+        "lash_opacity": chance.between(0.45, 0.85) if made_up else chance.between(0.12, 0.55),
+        "lash_droop_rad": chance.between(-0.3, 0.9),
+        "lower_lash_share": chance.between(0.3, 0.75),
+        "lash_lift_rad": chance.between(-0.55, 0.35) - 0.35 * fold,
     }
 
 
@@ -83,17 +94,18 @@ def _hair(chance: Chance, fair: bool, age: float, made_up: bool) -> Uniforms:
 
 
 def _eyes(chance: Chance, lightness: float, fair: bool, age: float) -> Uniforms:
-    iris_rgb = np.array([1, 0.5, 0.25]) * chance.log_between(0.008, 0.07)
+    iris_rgb = np.array([1, 0.5, 0.25]) * chance.log_between(0.005, 0.06)
     if fair and chance.happens(0.65):
         iris_rgb = chance.generator.choice(_LIGHT_IRISES) * chance.between(0.5, 1.4)
     # Photos show the white of the eye far dimmer than one expects.
-    sclera = chance.between(0.35, 0.75) * (0.5 + 0.5 * lightness)
+    sclera = chance.log_between(0.25, 0.7) * (0.45 + 0.55 * lightness)
     return {
         "iris_rgb": iris_rgb,
         "limbal_ring": chance.between(0.1, 0.75),
-        "limbus_softness_mm": chance.between(0.2, 0.55),
+        "limbus_softness_mm": chance.between(0.25, 0.7),
         "pupil_offset_mm": (chance.around(0.15, 0.12), chance.around(0, 0.12)),
         "sclera_rgb": sclera * np.array([1, 0.9, 0.82]) ** chance.between(0.4, 1.4 + age),
-        "redness": chance.between(0.3, 0.9),
+        "redness": chance.between(0.1, 0.8),
+        "corner_shadow": (chance.between(0.1, 0.85), chance.between(0.05, 0.35)),
         "lid_shadow": (chance.between(0.6, 0.95), chance.between(1, 3.2)),
     }

@@ -37,6 +37,7 @@ class Eyeball:
     iris_recess_mm: float
     kappa_rad: tuple[float, float]
     pivots_mm: tuple[float, float]
+    lid_thickness_mm: float = 1.2
 
     @classmethod
     def draw(cls, chance: Chance) -> "Eyeball":
@@ -46,7 +47,8 @@ class Eyeball:
             iris_radius_mm=float(np.clip(chance.around(5.8, 0.3), 5.1, 6.5)),
             iris_recess_mm=chance.between(0.3, 0.9),
             kappa_rad=(np.radians(chance.around(4.5, 1.3)), np.radians(chance.around(1.5, 1))),
-            pivots_mm=(chance.around(1.3, 0.5), chance.around(-1, 0.5)),
+            pivots_mm=(chance.around(1.9, 0.5), chance.around(-1, 0.5)),
+            lid_thickness_mm=chance.between(0.6, 1.5),
         )
 
     @property
@@ -98,7 +100,10 @@ class Eyeball:
             offsets_mm = points_mm[vertices] - eye.centre_mm
             rays, radii_mm = unit(offsets_mm), np.linalg.norm(offsets_mm, axis=1)
             wanted_mm = self.surface_mm(rays @ eye.optical_axis) + height_mm
-            if vertices is lids.surround:  # A soft maximum keeps the lids' layers in order.
+            if vertices is lids.surround:
+                gaps_mm = radii_mm - (wanted_mm - height_mm + self.lid_thickness_mm)
+                radii_mm -= lids.grip * gaps_mm[lids.leader]
+                # A soft maximum keeps the lids' layers in order.
                 wanted_mm = np.logaddexp(3 * wanted_mm, 3 * radii_mm) / 3
             points_mm[vertices] = eye.centre_mm + rays * wanted_mm[:, None]
 

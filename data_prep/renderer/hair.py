@@ -10,12 +10,14 @@ def lashes(
     margin_mm: np.ndarray, is_upper: bool, colouring: Uniforms, lift_rad: float, chance: Chance
 ) -> np.ndarray:
     """Line ends as (x, y, z, opacity): two lines for each curled lash."""
-    count, up, size = (70, 1, 1.0) if is_upper else (24, -1, 0.5)
-    along = chance.between(0.14, 1, count)
-    fan_rad = np.sign(margin_mm[0, 0]) * (1.3 * (along - 0.4) + chance.around(0, 0.15, count))
-    rise_rad = (colouring["lash_lift_rad"] + lift_rad if is_upper else -0.5) + chance.around(
-        0, 0.15, count
-    )
+    count, up, size = (130, 1, 1.0) if is_upper else (40, -1, colouring["lower_lash_share"])
+    # Lashes stand in clumps, and closer together toward the outer corner.
+    clumps = chance.between(0.05, 1, count // 3) ** 0.7
+    along = chance.generator.choice(clumps, count) + chance.around(0, 0.012, count)
+    fan_rad = np.sign(margin_mm[0, 0]) * (1.3 * (along - 0.4) + chance.around(0, 0.1, count))
+    lift_rad += colouring["lash_lift_rad"]
+    droop_rad = colouring["lash_droop_rad"] * (along**2 - 0.3)
+    rise_rad = (lift_rad - droop_rad if is_upper else -0.7) + chance.around(0, 0.15, count)
     fullness = chance.between(0.6, 1, count) * (0.45 + 0.55 * np.sin(2.6 * along))
     half_mm = (size * colouring["lash_length_mm"] * fullness / 2)[:, None]
 
@@ -25,7 +27,7 @@ def lashes(
             [level * np.sin(fan_rad), np.sin(rise_rad), level * np.cos(fan_rad)]
         )
 
-    root_mm = resampled(margin_mm, along) + (0, 0.6 * up, 1.2)
+    root_mm = resampled(margin_mm, along) + (0, 0.5 * up, 0.9)
     middle_mm = root_mm + step(rise_rad)
     tip_mm = middle_mm + step(rise_rad + up * chance.between(0.2, 0.9))
     opacity = np.tile(size * colouring["lash_opacity"] * np.array([1, 0.8, 0.8, 0.3]), count)

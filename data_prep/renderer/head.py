@@ -12,7 +12,7 @@ from renderer.meshes import Mesh, resampled
 # Places in ICT-FaceKit's mesh.
 _SKIN_QUADS, _TEETH_QUADS = slice(0, 11144), slice(17006, 21496)
 _IRIS_VERTICES = {"left": slice(22221, 23021), "right": slice(23791, 24591)}
-_CORNER_VERTICES = [1507, 1528, 3742, 3721]
+_OUTER_AND_INNER_CORNERS = {"right": [1507, 1528], "left": [3721, 3742]}
 _SIGNS = {"right": -1, "left": 1}
 _LID_PARTING_Y_MM = 34.45
 
@@ -22,12 +22,16 @@ class Lids:
     """Vertex numbers. `upper` and `lower` run along the margins, from the nose outward.
 
     `lining` is the two rings behind the margin, and `surround` all that could touch the eyeball.
+    Each vertex of that follows the margin's vertex at its `leader` (a place in `surround`), by
+    its share in `grip`.
     """
 
     upper: np.ndarray
     lower: np.ndarray
     lining: tuple[np.ndarray, np.ndarray]
     surround: np.ndarray
+    leader: np.ndarray
+    grip: np.ndarray
 
 
 class Head:
@@ -38,7 +42,7 @@ class Head:
         used, kept = np.unique(np.concatenate([skin, teeth]), return_inverse=True)
         self.neutral_mm = everything_mm[used]
         self.triangles = np.concatenate([kept[:, :3], kept[kept[:, 2] != kept[:, 3]][:, [0, 2, 3]]])
-        self.corners = np.searchsorted(used, _CORNER_VERTICES)
+        self.corners = {s: np.searchsorted(used, v) for s, v in _OUTER_AND_INNER_CORNERS.items()}
         self.lids = {
             side: self._find_lids(kept[: len(skin)], sign) for side, sign in _SIGNS.items()
         }
@@ -73,8 +77,13 @@ class Head:
                 points_mm += np.float32(weight) * self._shapes_mm[name]
         return points_mm
 
-    def mesh(self, points_mm: np.ndarray) -> Mesh:
-        return Mesh(points_mm, self.triangles, self._extras)
+    def mesh(self, points_mm: np.ndarray, triangles: np.ndarray) -> Mesh:
+        return Mesh(points_mm, triangles, self._extras)
+
+    def around_eyes(self) -> np.ndarray:
+        """The triangles that a picture of the eyes alone can show, or that can shade it."""
+        _, y_mm, z_mm = self.neutral_mm[self.triangles].max(axis=1).T
+        return self.triangles[(y_mm > -20) & (z_mm > 20)]
 
     def _find_lids(self, quads: np.ndarray, sign: int) -> Lids:
         pairs = np.stack([quads, np.roll(quads, 1, axis=1)], axis=-1).reshape(-1, 2)
@@ -93,7 +102,13 @@ class Head:
         is_end = np.isin(margin, margin[[0, -1]])
         lining = (np.array(sorted(rings[0])), np.array(sorted(rings[1])))
         surround = np.setdiff1d(np.flatnonzero(near), np.concatenate(lining))
-        return Lids(margin[is_upper | is_end], margin[~is_upper | is_end], lining, surround)
+        apart_mm = np.linalg.norm(self.neutral_mm[surround, None] - self.neutral_mm[margin], axis=2)
+        leaders = margin[apart_mm.argmin(axis=1)]
+        # Ligaments hold the corners. Between them, the lids rest on the eyeball.
+        is_free = np.interp(self.neutral_mm[leaders, 0] * sign, (20, 26, 39, 44.5), (0, 1, 1, 0))
+        grip = is_free * np.exp(-((apart_mm.min(axis=1) / 5) ** 2))
+        upper, lower = margin[is_upper | is_end], margin[~is_upper | is_end]
+        return Lids(upper, lower, lining, surround, np.searchsorted(surround, leaders), grip)
 
     def _lid_coordinates(self) -> tuple[np.ndarray, np.ndarray]:
         """Each vertex's distance from the lid margin, and its height above the eye's corners."""

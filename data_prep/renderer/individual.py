@@ -28,12 +28,16 @@ class Individual:
 def draw_individual(head: Head, chance: Chance) -> Individual:
     fold = chance.sometimes(0.35, 0.3, 1.2)
     age = chance.between(0, 1)
-    points_mm, irises_mm = head.individual(chance.around(0, 1, 100).astype(np.float32))
+    points_mm, irises_mm = head.individual(chance.around(0, 0.7, 100).astype(np.float32))
     points_mm = head.reshaped(points_mm, draw_anatomy(chance, fold, age))
     eyeball = Eyeball.draw(chance)
 
     # Half a millimetre here is over two degrees of apparent gaze.
-    seat_mm = chance.around((-0.85, 0.2 + 0.55 * fold, -1.5), 0.45) + (0, 0, 12 - eyeball.radius_mm)
+    seat_mm = chance.around((-0.85, 0.3 + 0.5 * fold, -1.7), (0.3, 0.3, 0.7)) + (
+        0,
+        0,
+        12 - eyeball.radius_mm,
+    )
     centres_mm = {
         side: iris_mm + seat_mm * (np.sign(iris_mm[0]), 1, 1) + chance.around(0, 0.12, 3)
         for side, iris_mm in irises_mm.items()

@@ -8,15 +8,20 @@ from renderer.shot import Shot
 
 def draw_lighting(chance: Chance, shot: Shot) -> Uniforms:
     """Three lights, of which the first casts shadows, and the room's own glow."""
-    if chance.happens(0.4):  # Ceiling lights, which leave the eyes in shadow.
+    yaws_deg, glint = chance.around(0, (35, 50, 65)), chance.sometimes(0.8, 5, 30)
+    if chance.happens(0.2):  # A flash, a studio or a screen, mirrored near the pupil.
+        pitches_deg, yaws_deg = list(chance.around(12, 14, 3)), chance.around(0, (12, 30, 30))
+        strengths, glint = chance.between((0.5, 0, 0), (1, 0.5, 0.5)), chance.log_between(20, 200)
+        ambient, softness_mm = chance.log_between(0.1, 0.5), chance.between(3, 9)
+    elif chance.happens(0.5):  # Ceiling lights, which leave the eyes in shadow.
         pitches_deg = [*chance.between(40, 70, 2), chance.around(5, 20)]
         strengths = chance.between((0.6, 0.1, 0), (1.3, 0.6, 0.2))
-        ambient, softness_mm = chance.log_between(0.08, 0.4), chance.between(4, 10)
+        ambient, softness_mm = chance.log_between(0.05, 0.35), chance.between(4, 10)
     else:
         pitches_deg = list(chance.around((28, 10, 10), (22, 28, 28)))
         strengths = chance.between((0.2, 0, 0), (1.1, 0.5, 0.5))
         ambient, softness_mm = chance.log_between(0.12, 1), chance.log_between(1.5, 9)
-    angles_deg = np.column_stack([np.clip(pitches_deg, -60, 80), chance.around(0, (35, 50, 65))])
+    angles_deg = np.column_stack([np.clip(pitches_deg, -60, 80), yaws_deg])
 
     def colour() -> np.ndarray:
         return np.exp(chance.around(0, 0.12) * np.array([1, 0, -1.3]))
@@ -24,8 +29,8 @@ def draw_lighting(chance: Chance, shot: Shot) -> Uniforms:
     return {
         "light_directions": shot.in_head(angles_deg),
         "light_rgb": np.array([strength * colour() for strength in strengths]),
-        "light_size": chance.log_between(0.001, 0.02),
-        "glint": chance.sometimes(0.8, 0.3, 1) * chance.log_between(5, 100),
+        "light_size": chance.log_between(0.002, 0.03),
+        "glint": glint,
         "shadow_softness_mm": softness_mm,
         "ambient_rgb": ambient * colour(),
         "sky_direction": shot.in_head(np.array([90, 0])),

@@ -20,9 +20,9 @@ class Spectacles:
 
 
 def draw_spectacles(chance: Chance, left_eye_mm: np.ndarray, head_mm: np.ndarray) -> Spectacles:
-    half_width_mm, half_height_mm = chance.between(22, 27), chance.between(12, 21)
+    half_width_mm, half_height_mm = chance.between(22, 28), 11.5 + 10 * chance.between(0, 1) ** 1.5
     middle_x_mm = half_width_mm + chance.between(7, 10.5)
-    middle_y_mm = left_eye_mm[1] + chance.around(-3, 2.8)
+    middle_y_mm = left_eye_mm[1] + chance.around(-4, 3.2)
     front_z_mm = left_eye_mm[2] + chance.between(24, 31)
     wrap, tilt = chance.between(0.03, 0.2), chance.between(0, 0.2)
 
@@ -39,7 +39,7 @@ def draw_spectacles(chance: Chance, left_eye_mm: np.ndarray, head_mm: np.ndarray
     taper = 1 + chance.between(0, 0.2) * np.minimum(y, 0)
     rim_mm = on_front(middle_x_mm + half_width_mm * x * taper, half_height_mm * y)
 
-    wire_mm = chance.between(0.3, 0.8) if chance.happens(0.55) else chance.between(1, 2.5)
+    wire_mm = chance.between(0.3, 0.8) if chance.happens(0.6) else chance.log_between(0.9, 2.4)
     lower_rim = 1 if chance.happens(0.6) else chance.between(0.15, 0.7)
     hinge_y_mm = half_height_mm * chance.between(0.3, 0.6)
     across = np.linspace(0, 1, 5)
@@ -76,8 +76,8 @@ def draw_spectacles(chance: Chance, left_eye_mm: np.ndarray, head_mm: np.ndarray
         "frame_gloss": chance.log_between(0.03, 0.4),
         "lens_reach": reach,
         "lens_slope": (wrap, tilt),
-        "lens_transmission": chance.between(0.72, 1),
-        "lens_reflection_rgb": np.multiply(coating_rgb, chance.log_between(0.008, 0.16)),
+        "lens_transmission": chance.between(0.8, 1),
+        "lens_reflection_rgb": np.multiply(coating_rgb, chance.log_between(0.004, 0.14)),
     }
     centres_mm = np.vstack([centre_mm * mirror, centre_mm])
     return Spectacles(both(half), both([lens]), centres_mm, reach, uniforms)

@@ -17,22 +17,32 @@ from renderer.meshes import Mesh, sheet
 from renderer.sensor import develop
 from renderer.shot import Shot
 
-# What the picture covers at the eyes' distance. The band draws about twice as fast.
-VIEWS_MM = {"head": (200, 250), "eyes": (160, 80)}
+# What the picture covers at the eyes' distance. The band draws about three times as fast.
+VIEWS_MM = {"head": (200, 250), "eyes": (140, 60)}
 _DRAWN_PX_PER_MM = 2
 _DEPTH_RANGE_MM = 240
 _SHADOW_REACH_MM = np.array([130, 130, -200])
 _LID_SAMPLES = 16
+_SIDES = ("right", "left")
 
 
 @dataclass(frozen=True)
 class Photo:
-    """`eye_corners_px` is in the manifest's order. `opening_mm` is the wider eye's lid gap."""
+    """`opening_mm` is the wider eye's lid gap.
+
+    `landmarks_px` is the right eye's, then the left's: the centres of the iris and the eyeball, the
+    outer and inner corner, and the middles of the upper and lower lid.
+    """
 
     picture: np.ndarray
     focal_px: float
-    eye_corners_px: np.ndarray
+    landmarks_px: np.ndarray
     opening_mm: float
+
+    @property
+    def eye_corners_px(self) -> np.ndarray:
+        """In the manifest's order."""
+        return self.landmarks_px[[0, 0, 1, 1], [2, 3, 3, 2]]
 
 
 def _homogeneous(linear: np.ndarray, origin_mm: np.ndarray) -> np.ndarray:
@@ -42,6 +52,7 @@ def _homogeneous(linear: np.ndarray, origin_mm: np.ndarray) -> np.ndarray:
 class Studio:
     def __init__(self, head: Head, view: str = "head") -> None:
         self._head = head
+        self._triangles = head.around_eyes() if view == "eyes" else head.triangles
         width_mm, height_mm = VIEWS_MM[view]
         self._canvas = Canvas((width_mm * _DRAWN_PX_PER_MM, height_mm * _DRAWN_PX_PER_MM))
 
@@ -78,11 +89,21 @@ class Studio:
             camera = Camera.centred(width_px, height_px, focal_px)
             return camera.project((seen_mm - camera_mm) @ shot.rotation.T)
 
-        corners_px = project(points_mm[head.corners])
+        landmarks_px = np.array(
+            [project(self._landmarks_mm(person, points_mm, side, eyes[side])) for side in _SIDES]
+        )
         if person.spectacles:
-            centres_px = project(person.spectacles.optical_centres_mm).repeat(2, axis=0)
-            corners_px = centres_px + (corners_px - centres_px) / person.spectacles.reach
-        return Photo(picture, focal_px, corners_px, opening_mm)
+            centres_px = project(person.spectacles.optical_centres_mm)[:, None]
+            landmarks_px = centres_px + (landmarks_px - centres_px) / person.spectacles.reach
+        return Photo(picture, focal_px, landmarks_px, opening_mm)
+
+    def _landmarks_mm(
+        self, person: Individual, points_mm: np.ndarray, side: str, eye: PosedEye
+    ) -> np.ndarray:
+        lids = self._head.lids[side]
+        iris_mm = eye.centre_mm + eye.optical_axis * person.eyeball.limbus_z_mm
+        middles = [lid[len(lid) // 2] for lid in (lids.upper, lids.lower)]
+        return np.vstack([iris_mm, eye.centre_mm, points_mm[[*self._head.corners[side], *middles]]])
 
     def _cast_shadows(
         self,
@@ -95,8 +116,8 @@ class Studio:
         axes = np.array([across, np.cross(toward_light, across), toward_light])
         head_to_light = _homogeneous(axes / _SHADOW_REACH_MM[:, None], middle_mm - (0, 0, 20))
         self._canvas.set({"head_to_light": head_to_light, "head_to_clip": head_to_light})
-        self._canvas.begin(shadows=True)
-        self._canvas.draw("depth", self._head.mesh(points_mm))
+        self._canvas.begin_shadows()
+        self._canvas.draw("depth", self._head.mesh(points_mm, self._triangles))
         if person.spectacles:
             self._canvas.draw("depth", person.spectacles.frame)
 
@@ -119,8 +140,7 @@ class Studio:
         camera_mm: np.ndarray,
     ) -> float:
         canvas = self._canvas
-        canvas.begin(shadows=False)
-        canvas.draw("skin", self._head.mesh(points_mm))
+        canvas.begin_picture(self._head.mesh(points_mm, self._triangles))
         lash_ends, openings_mm = [], []
         lash_chance = Chance(person.lash_seed)
         for side, eye in eyes.items():

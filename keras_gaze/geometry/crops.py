@@ -21,12 +21,14 @@ class Crops:
 
     Boxes are (left, top, right, bottom) fractions: `visible_box` is the part of the face crop
     that the picture fills, and `face_box` is the part of the picture that the face crop covers.
+    `projections` are the 3×3 matrices that take camera-frame points into each crop.
     """
 
     images: dict[str, np.ndarray]
     normalisation: Normalisation
     visible_box: np.ndarray
     face_box: np.ndarray
+    projections: dict[str, np.ndarray]
 
 
 def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: CropSettings) -> Crops:
@@ -39,13 +41,14 @@ def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: Cro
     step_px = camera.matrix[0, 0] * depth_scale / settings.focal_px
 
     right_eye_mm, left_eye_mm = pose.eye_centres_mm
-    maps = {}
+    maps, projections = {}, {}
     for name, middle_mm in zip(CROP_NAMES, (centre_mm, left_eye_mm, right_eye_mm), strict=True):
         height_px, width_px, _ = settings.shape(name)
         # The crops share one virtual camera. Only the window onto its picture moves.
         x, y, z = to_virtual @ middle_mm
         window = Camera.centred(width_px, height_px, settings.focal_px).matrix
         window[:2, 2] -= settings.focal_px * np.array([x, y]) / z
+        projections[name] = window @ to_virtual
         maps[name], _ = cv2.initUndistortRectifyMap(
             camera.matrix,
             camera.distortion,
@@ -60,6 +63,7 @@ def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: Cro
         normalisation=normalisation,
         visible_box=_visible_box(maps["face"], size_px),
         face_box=(_bounds_px(maps["face"]) / size_px).ravel(),
+        projections=projections,
     )
 
 

@@ -135,7 +135,7 @@ class Game(keras.Model):
         return self.compute_metrics(inputs, labels, outputs, sample_weight)
 
     def _score_batch(self, labels: Any, outputs: Any, sample_weight: Tensor | None) -> Score:
-        weights = ops.ones_like(keras.tree.flatten(outputs)[0][:, 0], "float32")
+        weights = ops.ones(ops.shape(keras.tree.flatten(outputs)[0])[:1], "float32")
         if sample_weight is not None:
             weights = weights * ops.cast(sample_weight, "float32")
         return self.score(labels, outputs, weights)

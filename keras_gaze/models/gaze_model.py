@@ -14,7 +14,7 @@ from keras_gaze.geometry import CROP_NAMES, CropSettings
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.game import Game
 from keras_gaze.models.preprocessing import VisiblePart
-from keras_gaze.models.provenance import Provenance, contents_of
+from keras_gaze.models.provenance import WHOLE_FACE, Provenance, contents_of
 from keras_gaze.models.recipe import RECIPES, Recipe
 
 FORMAT_VERSION = 1
@@ -54,11 +54,13 @@ class GazeModel(Game):
     """Takes uint8 crops by name. Its `gaze` output is a unit vector in the virtual camera's frame.
 
     `SCORED_OUTPUTS` are the outputs whose errors, against the labels of the same names, average
-    to the network's error. `hyperparameters` are the constructor's own arguments.
+    to the network's error. Exports also keep the `EXTRA_OUTPUTS`. `hyperparameters` are the
+    constructor's own arguments.
     """
 
     SUMMARY: ClassVar[str]
     SCORED_OUTPUTS: ClassVar[tuple[str, ...]] = ("gaze",)
+    EXTRA_OUTPUTS: ClassVar[tuple[str, ...]] = ()
     ADAPTS_TO_DOMAINS: ClassVar[bool] = False
 
     def __init__(
@@ -76,11 +78,13 @@ class GazeModel(Game):
     @property
     def visible_box(self) -> tuple[float, ...]:
         """The part of the face crop that training showed. The network blacks out the rest."""
+        if "face" not in self.input:
+            return WHOLE_FACE
         return tuple(ops.convert_to_numpy(self.get_layer(VisiblePart.NAME).box).tolist())
 
     def inference_model(self) -> keras.Model:
-        """The gaze outputs alone, without the layers that only training needs."""
-        names = dict.fromkeys(("gaze", *self.SCORED_OUTPUTS))
+        """Without the layers that only training needs."""
+        names = dict.fromkeys(("gaze", *self.SCORED_OUTPUTS, *self.EXTRA_OUTPUTS))
         return keras.Model(self.input, {name: self.output[name] for name in names})
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
@@ -91,13 +95,20 @@ class GazeModel(Game):
 
     def fit(self, x: Any = None, *arguments: Any, **options: Any) -> Any:
         sources = list(contents_of(x))
+        validation = options.get("validation_data")
+        validation_sources = [] if validation is None else list(contents_of(validation))
+        if len({c.gaze_frame for c in sources + validation_sources if c and c.labelled}) > 1:
+            raise GazeError(
+                "These datasets mix head-relative and camera-relative gaze. Prepare the "
+                "head-relative one again, with --gaze-frame camera."
+            )
         for contents in sources:
             self.provenance.note(contents, training=True)
-        if boxes := [contents.visible_box for contents in sources if contents]:
+        for contents in validation_sources:
+            self.provenance.note(contents, training=False)
+        boxes = [contents.visible_box for contents in sources if contents]
+        if boxes and "face" in self.input:
             self.get_layer(VisiblePart.NAME).show(boxes)
-        if options.get("validation_data") is not None:
-            for contents in contents_of(options["validation_data"]):
-                self.provenance.note(contents, training=False)
         if hasattr(x, "element_spec"):  # tf.data shuffles itself, and Keras would warn of it.
             options.setdefault("shuffle", False)
         return super().fit(x, *arguments, **options)

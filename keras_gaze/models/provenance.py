@@ -19,6 +19,8 @@ class Contents:
     licence: str
     visible_box: tuple[float, ...]
     labelled: bool = True
+    gaze_frame: str = "camera"
+    gaze_origin: str = "eye-midpoint"
 
 
 def contents_of(data: Any) -> Iterator[Contents | None]:
@@ -35,13 +37,18 @@ def contents_of(data: Any) -> Iterator[Contents | None]:
 
 @dataclass
 class Provenance:
-    """`incomplete` means that the model also met data which did not say who was in it."""
+    """`incomplete` means that the model also met data which did not say who was in it.
+
+    `gaze_frame` and `gaze_origin` are those of the labels that it last trained on.
+    """
 
     trained_on: list[Person] = field(default_factory=list)
     validated_on: list[Person] = field(default_factory=list)
     adapted_to: list[Person] = field(default_factory=list)
     licences: list[str] = field(default_factory=list)
     incomplete: bool = False
+    gaze_frame: str = "camera"
+    gaze_origin: str = "eye-midpoint"
 
     def note(self, contents: Contents | None, training: bool) -> None:
         if contents is None:
@@ -49,6 +56,8 @@ class Provenance:
         elif training:
             self._add("trained_on" if contents.labelled else "adapted_to", contents.people)
             self.licences = sorted({*self.licences, contents.licence})
+            if contents.labelled:
+                self.gaze_frame, self.gaze_origin = contents.gaze_frame, contents.gaze_origin
         else:
             self._add("validated_on", contents.people)
 
@@ -61,6 +70,8 @@ class Provenance:
             self._add(role, (Person(**person) for person in other[role]))
         self.licences = sorted({*self.licences, *other["licences"]})
         self.incomplete |= other["incomplete"]
+        self.gaze_frame = other.get("gaze_frame", Provenance.gaze_frame)
+        self.gaze_origin = other.get("gaze_origin", Provenance.gaze_origin)
 
     def _add(self, role: str, newcomers: Iterable[Person]) -> None:
         fingerprints = {person: set(person.fingerprints) for person in getattr(self, role)}

@@ -1,6 +1,6 @@
 """Prepared crops and labels: writing them as TFRecords, and feeding them to a model."""
 
-from keras_gaze.records.augmentation import Augmentation
+from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.records.preparation import prepare
 from keras_gaze.records.reader import Records
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from keras_gaze.datasets.sample import Sample
 from keras_gaze.geometry import to_angles_deg
-from keras_gaze.records.sample import Sample
 
 _COLUMNS = 4
 _FACE_PX, _EYE_WIDTH_PX, _CAPTION_PX, _GAP_PX = 192, 144, 20, 8

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.models.gaze_model import GAZE_LABELS
-from keras_gaze.records.augmentation import Augmentation
 from keras_gaze.records.schema import decode_crop, parse
 
 _SHUFFLE_BUFFER_SAMPLES = 1024

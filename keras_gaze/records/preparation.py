@@ -11,13 +11,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from keras_gaze.datasets import Entry, Source, read_source
+from keras_gaze.datasets.sample import Sample, make_sample
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, require_unused, staged
 from keras_gaze.geometry import CropSettings
 from keras_gaze.records.contact_sheet import write_contact_sheet
 from keras_gaze.records.description import Description
 from keras_gaze.records.reader import Records
-from keras_gaze.records.sample import Sample, make_sample
 from keras_gaze.records.schema import serialise
 from keras_gaze.records.shards import ShardWriter
 from keras_gaze.records.skipped import SKIPPED_FILE, SkippedRows

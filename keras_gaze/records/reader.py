@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_gaze.datasets import Fold, person_folds
+from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike
 from keras_gaze.models import GazeModel
 from keras_gaze.models.provenance import Contents
 from keras_gaze.people import Person
 from keras_gaze.records import pipeline
-from keras_gaze.records.augmentation import Augmentation
 from keras_gaze.records.description import Description, Shard
 
 _DEFAULT_AUGMENTATION = Augmentation()

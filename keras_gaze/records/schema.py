@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from keras_gaze.records.sample import Sample
+from keras_gaze.datasets.sample import Sample
 
 NUMBER_SHAPES: dict[str, tuple[int, ...]] = {
     "gaze": (3,),

@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from keras_gaze.records.sample import Sample
+from keras_gaze.datasets.sample import Sample
 
 _FINGERPRINTS_PER_PERSON = 32
 _SHEET_SAMPLES = 32

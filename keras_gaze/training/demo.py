@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_gaze.datasets import Source, read_manifest
+from keras_gaze.datasets.sample import make_sample
 from keras_gaze.evaluation import Evaluation, evaluate
 from keras_gaze.export import export_saved_model
 from keras_gaze.files import PathLike, require_unused
@@ -13,7 +14,6 @@ from keras_gaze.geometry import CropSettings, Normalisation, angle_between_deg, 
 from keras_gaze.models import load_model
 from keras_gaze.records import prepare
 from keras_gaze.records.contact_sheet import write_contact_sheet
-from keras_gaze.records.sample import make_sample
 from keras_gaze.sample import SAMPLE_DATASET, SAMPLE_LICENCE, SAMPLE_MANIFEST
 from keras_gaze.training.run import train
 

@@ -11,13 +11,13 @@ import keras
 
 import keras_gaze
 from keras_gaze.datasets import Fold, hold_out_validation
+from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, require_unused, write_json
 from keras_gaze.models import NETWORKS, GazeModel, load_model
 from keras_gaze.models.catalogue import RUN_FILE, RUN_MODEL_FILE
 from keras_gaze.people import among
 from keras_gaze.records import Records
-from keras_gaze.records.augmentation import Augmentation
 from keras_gaze.training.callbacks import KeepBest, Progress, WeightAverage
 
 FORMAT_VERSION = 1

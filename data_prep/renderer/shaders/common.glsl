@@ -1,4 +1,3 @@
-#version 330
 // Precedes every fragment shader: noise and light.
 uniform sampler2D noise_map;
 uniform sampler2DShadow shadow_map;
@@ -6,9 +5,14 @@ uniform mat4 head_to_light;
 uniform vec3 camera_mm, light_directions[3], light_rgb[3], ambient_rgb, sky_direction;
 uniform vec2 grain_offset, room_offset;
 uniform float shadow_softness_mm, sky_bias, light_size, glint, room_detail;
+#ifdef STORED_SURFACE
+vec3 point_mm, surface_normal;
+vec4 first, second;
+#else
 in vec3 point_mm, surface_normal;
 in vec4 first, second;
-out vec4 colour;
+#endif
+layout(location = 0) out vec4 colour;
 
 float bell(float x) { return exp(-x * x); }
 

@@ -1,9 +1,9 @@
 // Extras: the vertex in the eye's own frame, whose z is the optical axis.
 uniform mat3 head_to_eye;
 uniform vec3 iris_rgb, sclera_rgb, skin_rgb;
-uniform vec2 pupil_offset_mm, lid_shadow, lid_span_mm, lid_heights_mm[16];
+uniform vec2 pupil_offset_mm, corner_shadow, lid_shadow, lid_span_mm, lid_heights_mm[16];
 uniform float iris_radius_mm, iris_z_mm, cornea_centre_z_mm, limbus_softness_mm, limbal_ring;
-uniform float pupil_share, redness;
+uniform float pupil_share, redness, inner_darkness;
 
 const float CORNEA_INDEX = 1.376;
 
@@ -36,23 +36,28 @@ void main() {
                     (1.0 - smoothstep(-limbus_softness_mm, limbus_softness_mm, outside_mm));
     vec3 cornea_normal = normalize(own_mm - vec3(0, 0, cornea_centre_z_mm));
     vec4 veins = noise(1.5 * own_mm.xy, grain_offset);
-    float toward_corner = smoothstep(0.2, 0.55, abs(along - 0.5)) * (1.0 + 0.6 * veins.x);
+    vec4 blotches = noise(0.6 * own_mm.xy, grain_offset);
+    float toward_corner = smoothstep(0.28, 0.55, abs(along - 0.5)) * (1.0 + 0.6 * veins.x);
     vec3 sclera = mix(sclera_rgb, (0.5 * skin_rgb + 0.3 * sclera_rgb) * vec3(1, 0.7, 0.7),
                       redness * toward_corner);
     vec3 albedo =
         mix(sclera * (1.0 - 0.25 * bell(outside_mm / 1.2)), iris(own_mm, cornea_normal), on_iris);
 
+    // `along` runs from the nose outward.
+    float in_corner = smoothstep(corner_shadow.y, 0.5, abs(along - 0.5)) *
+                      (along > 0.5 ? 1.0 : 0.4 + inner_darkness);
     vec3 matte_normal =
-        normalize(mix(normalize(own_mm), vec3(0, 0, 1), on_iris) * head_to_eye + vec3(0, 0, 0.5));
+        normalize(mix(normalize(own_mm), vec3(0, 0, 1), on_iris) * head_to_eye + vec3(0, 0, 0.2));
     float openness = (1.0 - lid_shadow.x * exp(-below_upper_mm / lid_shadow.y)) *
-                     (1.0 - 0.25 * exp(-above_lower_mm / 0.7)) *
-                     mix(0.6, 1.0, smoothstep(0.0, 9.0, lids_mm.x - lids_mm.y));
+                     (1.0 - 0.35 * exp(-above_lower_mm / 0.7)) *
+                     (1.0 - corner_shadow.x * in_corner) *
+                     mix(0.7, 1.0, smoothstep(0.0, 7.0, lids_mm.x - lids_mm.y));
     vec3 wet_normal = normalize(mix(normalize(own_mm), cornea_normal, on_iris)) * head_to_eye;
     vec3 mirrored = reflect(view_ray(), wet_normal);
     // The lids and brow hide the room from steep rays.
     float mirror = smoothstep(0.3, 2.0, below_upper_mm) * smoothstep(0.0, 0.5, mirrored.z) *
                    mix(0.4, 1.0, on_iris);
     colour = vec4(
-        shade(albedo, matte_normal, 0.75, 0.0, 1.0) * openness + 0.014 * mirror * room(mirrored),
+        shade(albedo, matte_normal, 0.75, 0.0, 1.0) * openness * (1.0 + 0.2 * blotches.y) + 0.014 * mirror * room(mirrored),
         1);
 }

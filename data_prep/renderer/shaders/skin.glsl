@@ -1,9 +1,13 @@
 // Extras: the vertex on the neutral head; its distance from the lid margin; its height above the
 // eye's corners; its share of the sky; and whether it is a tooth.
+uniform sampler2D point_map, normal_map, first_map, second_map;
 uniform vec3 skin_rgb, lip_rgb, hair_rgb, eye_shadow_rgb, mottling;
 uniform vec2 under_eye_line, lash_line_darkness, brow_span_mm;
 uniform float freckles, flush, wrinkles, skin_gloss, skin_shininess, socket_shade, beard;
 uniform float crease_height_mm, crease_darkness, lash_line_mm, lash_shadow, hairline_mm;
+uniform vec2 wing_centre_mm, wing_size_mm;
+uniform float wing_slope, wing_darkness, crows_feet;
+uniform float under_eye_shade, waterline_level, inner_darkness;
 uniform float brow_height_mm, brow_thickness_mm, brow_arch_mm, brow_slope_mm, brow_density;
 
 vec3 around_eyes(vec2 place_mm, float lid_mm, float upper, vec4 coarse) {
@@ -18,17 +22,24 @@ vec3 around_eyes(vec2 place_mm, float lid_mm, float upper, vec4 coarse) {
                       (bell(crease_mm / 0.6) + 0.3 * bell(crease_mm / 2.0));
     float bag_mm = lid_mm - under_eye_line.x - 0.12 * (place_mm.x - 32.0) - 0.6 * coarse.x;
     tint *= 1.0 - under_eye_line.y * (1.0 - upper) * over_eye * bell(bag_mm / 1.1);
+    tint *= 1.0 - under_eye_shade * (1.0 - upper) * bell(lid_mm / (under_eye_line.x + 1.0));
     float lines = noise(vec2(0.35 * place_mm.x, 3.0 * lid_mm), grain_offset).x;
     tint *= 1.0 - wrinkles * bell(lid_mm / 14.0) * smoothstep(0.1, 0.7, lines);
 
+    float lash_side = mix(inner_darkness, 1.0, smoothstep(20.0, 30.0, place_mm.x));
     float upper_line = 1.0 - smoothstep(0.6 * lash_line_mm, 1.4 * lash_line_mm, lid_mm);
-    tint *= 1.0 - lash_line_darkness.x * upper * upper_line * (0.45 + 0.55 * outward);
+    tint *= 1.0 - lash_line_darkness.x * upper * upper_line * lash_side;
     tint *= 1.0 - lash_line_darkness.y * (1.0 - upper) * bell((lid_mm - 1.5) / 0.8) * outward;
-    tint *= 1.0 - lash_shadow * upper * bell(lid_mm / 2.8) * (0.35 + 0.65 * outward);
-    tint *= 1.0 - lash_shadow * bell(length((place_mm - vec2(45.5, 34.5)) / vec2(4.5, 2.0)));
+    tint *= 1.0 - lash_shadow * upper * bell(lid_mm / 2.8) * lash_side;
+    vec2 from_wing_mm = place_mm - wing_centre_mm;
+    from_wing_mm.y -= wing_slope * from_wing_mm.x;
+    tint *= 1.0 - wing_darkness * bell(length(from_wing_mm / wing_size_mm));
+    float fan = noise(vec2(25.0 * atan(place_mm.y - 35.0, place_mm.x - 40.0), 0), grain_offset).z;
+    tint *= 1.0 - crows_feet * bell((place_mm.x - 51.0) / 7.0) * smoothstep(0.0, 0.6, fan) *
+                      bell((place_mm.y - 34.0) / 9.0);
     float wet =
-        max((1.0 - upper) * bell(lid_mm / 0.8), bell(length((place_mm - vec2(20.3, 33.2)) / 1.8)));
-    return max(tint, 0.0) * mix(vec3(1), vec3(0.92, 0.76, 0.82), wet);
+        max((1.0 - upper) * bell(lid_mm / 0.8), bell(length((place_mm - vec2(20.3, 33.2)) / 2.2)));
+    return max(tint, 0.0) * mix(vec3(1), waterline_level * vec3(0.92, 0.76, 0.82), wet);
 }
 
 float brow(vec2 place_mm, float raggedness) {
@@ -45,6 +56,13 @@ float brow(vec2 place_mm, float raggedness) {
 }
 
 void main() {
+    ivec2 pixel = ivec2(gl_FragCoord.xy);
+    vec4 point_and_facing = texelFetch(point_map, pixel, 0);
+    point_mm = point_and_facing.xyz;
+    surface_normal = texelFetch(normal_map, pixel, 0).xyz;
+    first = texelFetch(first_map, pixel, 0);
+    second = texelFetch(second_map, pixel, 0);
+
     vec2 place_mm = vec2(abs(first.x), first.y);
     vec2 unrolled_mm = vec2(first.x + sign(first.x) * max(80.0 - first.z, 0.0), first.y);
     float lid_mm = first.w, upper = smoothstep(-0.8, 0.8, second.x), in_front = step(40.0, first.z);
@@ -77,7 +95,6 @@ void main() {
     float gloss =
         skin_gloss * (1.0 - hairy) * (1.0 + 0.6 * coarse.w) * smoothstep(0.5, 4.0, lid_mm);
     // The only skin seen from behind is inside the mouth.
-    colour = vec4(
-        gl_FrontFacing ? shade(albedo, normal, second.y, gloss, skin_shininess) : 0.02 * lip_rgb,
-        1);
+    vec3 front = shade(albedo, normal, second.y, gloss, skin_shininess);
+    colour = vec4(point_and_facing.w > 0.0 ? front : 0.02 * lip_rgb, 1);
 }

@@ -1,4 +1,3 @@
-#version 330
 uniform mat4 head_to_clip;
 in vec3 in_point, in_normal;
 in vec4 in_first, in_second;

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_gaze.datasets import Entry
+from keras_gaze.datasets.source import Entry
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import CropSettings, cut_crops
 

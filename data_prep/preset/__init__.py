@@ -1,0 +1,1 @@
+"""The recipe of the default preset. Nothing here but `packaging` needs TensorFlow."""

@@ -1,0 +1,40 @@
+"""Everything that decides the preset's weights, besides the renderer's own code."""
+
+from dataclasses import dataclass
+
+from keras_gaze.datasets.augmentation import Augmentation
+from renderer.portraits import FIRST_RESERVED_SEED, Settings
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first `validation_shards` are held out. Each round trains on more of the others."""
+
+    seed: int = FIRST_RESERVED_SEED
+    people_per_shard: int = 250
+    pictures_per_person: int = 2
+    validation_shards: int = 4
+    training_shards: int = 130
+    new_shards_per_round: int = 5
+    blinks: float = 0.06
+    width: float = 1.0
+    rounds: int = 40
+    steps_per_round: int = 500
+    batch_size: int = 64
+    learning_rate: float = 0.002
+    weight_decay: float = 0.1
+    uneven_light: float = 0.15
+    # The network treats a mirror image alike by construction.
+    augmentation: Augmentation = Augmentation(mirror=0, stretch=0.045, blur=0.08, patch=0.1)
+
+    def shard_count(self, round_index: int) -> int:
+        wanted = (round_index + 2) * self.new_shards_per_round
+        return self.validation_shards + min(wanted, self.training_shards)
+
+    def people(self, shard: int) -> range:
+        return range(shard * self.people_per_shard, (shard + 1) * self.people_per_shard)
+
+    def render_settings(self, shard: int) -> Settings:
+        """Every fourth shard is as coarse as a webcam across a room."""
+        px_per_mm = (1.3, 2.0) if shard % 4 else (0.45, 1.3)
+        return Settings(self.pictures_per_person, self.seed, "eyes", px_per_mm, self.blinks)

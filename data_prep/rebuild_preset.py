@@ -1,0 +1,66 @@
+"""Render, crop and train the default preset, on whichever backend KERAS_BACKEND names.
+
+It stops in time for --minutes, with exit status 3. Run it again to continue.
+"""
+
+import argparse
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from keras_gaze.errors import GazeError
+from keras_gaze.files import claim_folder
+from preset.plan import Plan
+from renderer.facekit import read_facekit
+
+_UNFINISHED = 3
+
+
+def rebuild(facekit: Path, work: Path, plan: Plan, minutes: float, jobs: int) -> bool:
+    """Returns whether the preset is now in `work`/preset."""
+    # Not at the top, where every rendering process would load Keras too.
+    import keras
+
+    from preset.packaging import package
+    from preset.rounds import advance
+
+    read_facekit(facekit)  # Fails early, and fills the cache once for all the jobs.
+    claim_folder(work / "plan.json", asdict(plan))
+    if not advance(facekit, work, plan, 60 * minutes, jobs):
+        print("Run the same command to continue.", file=sys.stderr)
+        return False
+    if keras.backend.backend() != "tensorflow":
+        print("Trained. Run it once more on TensorFlow, for the LiteRT file.", file=sys.stderr)
+        return False
+    if not (work / "preset").exists():
+        package(work, plan, work / "preset")
+    print(work / "preset")
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("facekit", type=Path, help="ICT-FaceKit's FaceXModel, as a folder or an archive")
+    add("work", type=Path, help="a folder for the renders, the checkpoint and the result")
+    add("--minutes", type=float, default=float("inf"), help="default: until it is done")
+    add("--jobs", type=int, default=os.cpu_count(), help="rendering processes")
+    add("--plan", default="{}", metavar="JSON", help="changes to the numbers in preset/plan.py")
+    options = parser.parse_args()
+    try:
+        plan = Plan(**json.loads(options.plan))
+    except (TypeError, ValueError) as error:
+        parser.error(f"--plan is not a JSON object of the plan's fields: {error}")
+    try:
+        done = rebuild(options.facekit, options.work, plan, options.minutes, max(options.jobs, 1))
+    except (GazeError, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Run the same command to continue.")
+    sys.exit(0 if done else _UNFINISHED)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+"""A compact network for the two eye crops alone. The default preset is one of these."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from keras_gaze.errors import GazeError
+from keras_gaze.geometry import CropSettings
+from keras_gaze.models import losses
+from keras_gaze.models.blocks import scaled, through
+from keras_gaze.models.directions import (
+    DEGREES_PER_RADIAN,
+    Tensor,
+    angle_between_rad,
+    error_deg,
+    to_vector,
+)
+from keras_gaze.models.game import Score
+from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, crop_inputs
+from keras_gaze.models.preprocessing import EyeWindow
+from keras_gaze.models.recipe import Recipe
+
+_WINDOW_PX, _WINDOW_WIDTH_MM = (48, 80), 50
+# (channels, kernel size, stride). Without batch normalisation a CPU trains them far faster.
+_TOWER = ((24, 4, 2), (32, 3, 2), (40, 3, 1), (64, 3, 2), (80, 3, 1), (80, 3, 1))
+_RELU = {"activation": "relu", "kernel_initializer": "he_normal"}
+_LANDMARK_COUNT, _IRIS, _EYEBALL = 6, 0, 1
+# From the eyeball's centre to the iris's. Landmarks are in this unit, so their offsets are radians.
+_IRIS_ARM_MM = 10.5
+_ANSWER_SIZE, _ANSWER_GAIN_RAD = 7, 0.3
+_TYPICAL_ERROR_DEG = 8.0
+_SURPRISE_WEIGHT, _HEAD_WEIGHT, _CLOSED_WEIGHT = 0.03, 0.25, 0.25
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class Landmarks(layers.Layer):
+    """Each place in a map votes on each landmark's (x, y), so the answers move with the eye.
+
+    A vote is a weight's logit and an offset. Also returns the shape, without its position.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"dtype": "float32"} | options)
+
+    def call(self, votes: Tensor) -> tuple[Tensor, Tensor]:
+        _, rows, columns, _ = votes.shape
+        places = np.dstack(np.meshgrid(range(columns), range(rows))).reshape(-1, 1, 2)
+        places = (places - places.mean(axis=0)) * _WINDOW_WIDTH_MM / columns / _IRIS_ARM_MM
+        votes = ops.reshape(votes, (-1, rows * columns, _LANDMARK_COUNT, 3))
+        weights = ops.softmax(4 * votes[..., :1], axis=1)
+        points = ops.sum(weights * (votes[..., 1:] / 2 + places.astype("float32")), axis=1)
+        shape = 4 * (points - ops.mean(points, axis=1, keepdims=True))
+        return points, ops.reshape(shape, (-1, 2 * _LANDMARK_COUNT))
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class Verdict(layers.Layer):
+    """Joins the left eye's answer and the mirrored right eye's, by how far each trusts itself.
+
+    An answer is a correction to the landmarks' gaze (pitch, yaw); the head's (pitch, yaw); trust;
+    the log of the error to expect; and a logit for closed eyes.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"dtype": "float32"} | options)
+
+    def call(self, answers: list[Tensor], landmarks: list[Tensor]) -> dict[str, Tensor]:
+        answer, points = ops.stack(answers, axis=1), ops.stack(landmarks, axis=1)
+        trust = ops.softmax(answer[..., 4:5], axis=1) * np.array([[1, 1], [1, -1]], "float32")
+        offset = points[:, :, _EYEBALL] - points[:, :, _IRIS]
+        gaze_rad = (
+            ops.stack([offset[..., 1], offset[..., 0]], -1) + _ANSWER_GAIN_RAD * answer[..., :2]
+        )
+        mean = ops.mean(answer, axis=1)
+        return {
+            "gaze": to_vector(ops.sum(trust * gaze_rad, axis=1)),
+            "head": to_vector(_ANSWER_GAIN_RAD * ops.sum(trust * answer[..., 2:4], axis=1)),
+            "uncertainty_deg": _TYPICAL_ERROR_DEG * ops.exp(mean[:, 5]),
+            "closed_logit": mean[:, 6],
+            "eyes_closed": ops.sigmoid(mean[:, 6]),
+        }
+
+
+def _last_layer(kind: type, *arguments: Any, **options: Any) -> Any:
+    small = keras.initializers.RandomNormal(stddev=0.01)
+    return kind(*arguments, kernel_initializer=small, dtype="float32", **options)
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class EyePairNet(GazeModel):
+    """One tower reads both eyes, the right one mirrored. Each eye then answers for the pair.
+
+    Args:
+        width: Multiplies every layer's channels or units.
+        recipe: There is only "default".
+        crop_settings: Those of the records, if they are not the default.
+
+    Outputs `gaze` and its expected error `uncertainty_deg`. The probability `eyes_closed`, the
+    direction `head` and each eye's `..._landmarks_px` learn only from labels of those names.
+    """
+
+    SUMMARY = "Two eyes and no face; compact, and says how sure it is"
+    LEARNING_RATES = {"estimator": 0.001}
+    EXTRA_OUTPUTS = ("uncertainty_deg", "eyes_closed")
+    LOGS = ("error_deg", "uncertainty_deg")
+
+    def __init__(
+        self,
+        width: float = 1.0,
+        recipe: str = "default",
+        crop_settings: CropSettings | None = None,
+        name: str = "eye-pair-net",
+    ) -> None:
+        check_arguments(width, recipe)
+        if recipe != "default":
+            raise GazeError(f"{name} comes from no paper, so it has only the default recipe.")
+        crop_settings = crop_settings or CropSettings()
+        inputs = crop_inputs(crop_settings)
+        del inputs["face"]
+
+        tower = [
+            layers.Conv2D(scaled(channels, width), size, stride, "same", name=f"conv{i}", **_RELU)
+            for i, (channels, size, stride) in enumerate(_TOWER, 1)
+        ]
+        locate = [
+            _last_layer(layers.Conv2D, 3 * _LANDMARK_COUNT, 3, padding="same", name="votes_output"),
+            Landmarks(name="landmarks"),
+        ]
+        describe = [
+            layers.Conv2D(scaled(128, width), 3, 2, "same", name="context", **_RELU),
+            layers.GlobalAveragePooling2D(name="pool"),
+            layers.Dense(scaled(192, width), name="features", **_RELU),
+        ]
+        span = crop_settings.px_per_mm * _WINDOW_WIDTH_MM / _WINDOW_PX[1]
+        middle_px = [(crop_settings.eye_width_px - 1) / 2, (crop_settings.eye_height_px - 1) / 2]
+        arm_px = crop_settings.px_per_mm * _IRIS_ARM_MM
+        features, landmarks, outputs = [], [], {}
+        for eye, sign in (("left_eye", 1), ("right_eye", -1)):
+            window = EyeWindow(*_WINDOW_PX, span, False, mirror=sign < 0, name=f"{eye}_window")
+            maps = through(tower, window(inputs[eye]))
+            points, shape = through(locate, maps)
+            landmarks.append(points)
+            features.append([through(describe, maps), shape])
+            in_crop = layers.Rescaling(
+                [sign * arm_px, arm_px], middle_px, dtype="float32", name=f"{eye}_landmarks_px"
+            )
+            outputs[in_crop.name] = in_crop(points)
+
+        answer = [
+            layers.Concatenate(name="own_and_other"),
+            layers.Dense(scaled(192, width), name="pair", **_RELU),
+            _last_layer(layers.Dense, _ANSWER_SIZE, name="answer_output"),
+        ]
+        left, right = features
+        answers = [through(answer, left + right), through(answer, right + left)]
+        outputs |= Verdict(name="verdict")(answers, landmarks)
+        hyperparameters = {"width": width, "recipe": recipe}
+        super().__init__(hyperparameters, crop_settings, inputs=inputs, outputs=outputs, name=name)
+
+    def training_recipe(self, sample_count: int) -> Recipe:
+        return Recipe(12, 32, self.LEARNING_RATES, ("estimator",), average_weights=True)
+
+    def score(
+        self, labels: dict[str, Tensor], outputs: dict[str, Tensor], weights: Tensor
+    ) -> Score:
+        labels = complete_labels(labels, weights)
+        weights, depth_scale = labels["weights"], labels["label_depth_scale"]
+        miss_deg = error_deg(labels["gaze"], outputs["gaze"], depth_scale)
+        expected_deg = outputs["uncertainty_deg"]
+        # A picture that hides the gaze has little to teach.
+        worth = ops.stop_gradient(ops.sqrt(_TYPICAL_ERROR_DEG / expected_deg))
+        # This is least where `expected_deg` is the mean error.
+        surprise = ops.stop_gradient(miss_deg) / expected_deg + ops.log(expected_deg)
+        loss = worth * miss_deg / DEGREES_PER_RADIAN + _SURPRISE_WEIGHT * surprise
+        with_open_eyes = weights * (1 - labels.get("eyes_closed", 0.0))
+        return Score(
+            {"estimator": losses.weighted_mean(loss + self._side_loss(labels, outputs), weights)},
+            {
+                "error_deg": (miss_deg, with_open_eyes),
+                "uncertainty_deg": (expected_deg, with_open_eyes),
+            },
+        )
+
+    def _side_loss(self, labels: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
+        """For the labels that only renders have."""
+        loss = 0.0
+        if "head" in labels:
+            loss += _HEAD_WEIGHT * angle_between_rad(labels["head"], outputs["head"])
+        if "eyes_closed" in labels:
+            pair = labels["eyes_closed"], outputs["closed_logit"]
+            loss += _CLOSED_WEIGHT * ops.binary_crossentropy(*pair, from_logits=True)
+        for name in ("left_eye_landmarks_px", "right_eye_landmarks_px"):
+            if name in labels:
+                miss_px = ops.sqrt(ops.sum(ops.square(labels[name] - outputs[name]), -1) + 0.01)
+                loss += ops.mean(miss_px, -1) / (2 * self.crop_settings.px_per_mm * _IRIS_ARM_MM)
+        return loss
