@@ -15,6 +15,8 @@ from pathlib import Path
 
 import keras_gaze
 
+HEADING = "          samples  seconds  a second  peak MB"
+
 
 def repeat_manifest(manifest: Path, times: int, copy: Path) -> None:
     with manifest.open(encoding="utf-8") as file, copy.open("w", encoding="utf-8") as out:
@@ -53,7 +55,7 @@ def main() -> None:
     parser.add_argument("manifest", type=Path, help="a plain, comma-separated manifest")
     parser.add_argument("--times", type=int, default=5, help="how much larger the second run is")
     options = parser.parse_args()
-    print("          samples  seconds  a second  peak MB")
+    print(HEADING)
     for times in (1, options.times):
         with tempfile.TemporaryDirectory() as scratch:
             repeat_manifest(options.manifest, times, Path(scratch) / "labels.csv")

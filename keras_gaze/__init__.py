@@ -13,25 +13,22 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 # TensorFlow takes seconds to load, so each name is imported when it is first used.
 _SUBPACKAGES = (
-    "geometry",
-    "faces",
-    "datasets",
-    "models",
-    "presets",
-    "records",
-    "evaluation",
-    "training",
+    *("geometry", "presets", "faces", "datasets"),
+    *("models", "records", "evaluation", "training"),
 )
 _HOMES = {
     "CropSettings": "geometry",
     "SAMPLE_MANIFEST": "sample",
     "read_manifest": "datasets",
+    "read_source": "datasets",
     "load_model": "models",
     "Records": "records",
     "prepare": "records",
+    "prepare_part": "records",
     "export_saved_model": "export",
     "evaluate": "evaluation",
     "train": "training",
+    "cross_validate": "training",
 }
 __all__ = ["GazeError", *_SUBPACKAGES, *_HOMES]
 

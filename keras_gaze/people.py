@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 UNNAMED_DATASET = "unnamed"
+# RT-GENE names 17 sessions of 15 people.
+_SECOND_SESSIONS = {("rt-gene", "s014"): "s002", ("rt-gene", "s015"): "s005"}
 
 
 @dataclass(frozen=True, order=True)
@@ -16,6 +18,11 @@ class Person:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fingerprints", tuple(self.fingerprints))
+
+    @property
+    def names(self) -> set[str]:
+        """The subject's name, and the first one that the dataset gave the same person."""
+        return {self.subject, _SECOND_SESSIONS.get((self.dataset, self.subject), self.subject)}
 
     def __str__(self) -> str:
         return self.subject if self.dataset == UNNAMED_DATASET else f"{self.dataset}/{self.subject}"
@@ -30,11 +37,12 @@ def among(candidates: Iterable[Person], known: Iterable[Person]) -> list[Person]
     datasets_of: dict[str, set[str]] = {}
     fingerprints: set[str] = set()
     for person in known:
-        datasets_of.setdefault(person.subject, set()).add(person.dataset)
+        for name in person.names:
+            datasets_of.setdefault(name, set()).add(person.dataset)
         fingerprints.update(person.fingerprints)
 
     def is_known(person: Person) -> bool:
-        datasets = datasets_of.get(person.subject, set())
+        datasets = {dataset for name in person.names for dataset in datasets_of.get(name, ())}
         if person.dataset != UNNAMED_DATASET:
             datasets = datasets & {person.dataset, UNNAMED_DATASET}
         return bool(datasets) or not fingerprints.isdisjoint(person.fingerprints)

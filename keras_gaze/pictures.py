@@ -9,6 +9,18 @@ from keras_gaze.files import PathLike
 MAX_PIXELS = 120_000_000
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+PICTURE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+    ".gif",
+)
 
 
 def read_picture(path: PathLike) -> np.ndarray:
@@ -19,7 +31,7 @@ def read_picture(path: PathLike) -> np.ndarray:
             ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
-            return np.asarray(picture.convert("RGB"))
+            return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except FileNotFoundError:
         raise GazeError("the picture is missing") from None
     except UnidentifiedImageError:

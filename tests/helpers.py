@@ -35,11 +35,11 @@ def read_rows(manifest):
         ]
 
 
-def random_batch(count=6, seed=0):
+def random_batch(count=6, seed=0, names=("face", "left_eye", "right_eye")):
     random = np.random.default_rng(seed)
     crops = {
         name: random.integers(0, 256, (count, *CropSettings().shape(name)), np.uint8)
-        for name in ("face", "left_eye", "right_eye")
+        for name in names
     }
     labels = {
         name: to_vector(random.uniform(-25, 25, (count, 2))).astype("float32")
@@ -53,7 +53,7 @@ def fit_without_dropout(model):
     for layer in model.layers:
         if isinstance(layer, keras.layers.Dropout):
             layer.rate = 0
-    batch = random_batch()
+    batch = random_batch(names=model.input)
     return model.fit(*batch, validation_data=batch, epochs=2, shuffle=False, verbose=0).history
 
 

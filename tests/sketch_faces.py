@@ -1,11 +1,9 @@
-"""Draw cartoon people whose gaze is known exactly, with their manifest.
+"""Draw cartoon people whose gaze is known exactly.
 
 Nothing here uses keras_gaze, so the tests can hold its geometry against this.
 """
 
-import csv
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -87,30 +85,3 @@ def sketch(
     for corner, point_mm in _CORNERS_MM.items():
         row[f"{corner}_x"], row[f"{corner}_y"] = _project(on_face(np.array(point_mm)))
     return picture, {name: round(float(value), 2) for name, value in row.items()}
-
-
-def write_people(folder: Path, people: int = 10, pictures: int = 40, seed: int = 0) -> Path:
-    """Write `pictures` of each person into a new folder, and return the manifest's path."""
-    random = np.random.default_rng(seed)
-    (folder / "images").mkdir(parents=True)
-    rows = []
-    for person in range(people):
-        skin_rgb = tuple(np.array([235, 180, 145]) * random.uniform(0.4, 1))
-        iris_rgb = tuple(random.uniform(10, 90, 3))
-        looks = Looks(skin_rgb, iris_rgb, iris_rgb, random.uniform(6.5, 9))
-        for index in range(pictures):
-            picture, numbers = sketch(
-                looks,
-                gaze_deg=tuple(random.uniform(-1, 1, 2) * (18, 25)),
-                head_deg=tuple(random.uniform(-1, 1, 3) * (10, 15, 10)),
-                position_mm=tuple(random.uniform((-40, -35, 500), (40, -5, 650))),
-            )
-            image = f"images/{person:03d}_{index:04d}.jpg"
-            cv2.imwrite(str(folder / image), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-            rows.append({"image": image, "subject": f"{person:03d}", **numbers})
-    manifest = folder / "labels.csv"
-    with manifest.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return manifest

@@ -18,7 +18,7 @@ def keras_gaze(*arguments):
 def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
     records, run = tmp_path / "my records [é]", tmp_path / "run"
-    assert "96 samples of 6 people" in keras_gaze("prepare", manifest, records).stdout
+    assert "72 samples of 6 people" in keras_gaze("prepare", manifest, records).stdout
     trained = keras_gaze(
         *("train", records, run, "--model", "af-net", "--width", 0.1, "--fold", 0),
         *("--epochs", 2),
@@ -26,7 +26,7 @@ def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
     assert [line[:5] for line in trained.stderr.splitlines()] == ["epoch"] * 2
     evaluated = keras_gaze("evaluate", records, "--model", run, "--json")
     summary = json.loads(evaluated.stdout)
-    assert (summary["samples"], len(summary["subjects"]), evaluated.stderr) == (16, 1, "")
+    assert (summary["samples"], len(summary["subjects"]), evaluated.stderr) == (12, 1, "")
     exported = keras_gaze("export", tmp_path / "out [2]", "--model", run / "model.keras")
     assert (exported.stdout, exported.stderr) == (f"{tmp_path / 'out [2]/af-net/1'}\n", "")
     assert (tmp_path / "out [2]/af-net/1/saved_model.pb").exists()
@@ -51,11 +51,13 @@ def test_import_and_help_do_not_load_tensorflow():
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
 
 
-def test_models_lists_the_networks(capsys):
+def test_models_lists_the_networks_and_presets(capsys):
     assert main(["models"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [
         "fare-net",
         "af-net",
+        "eye-pair-net",
+        "rendered-eyes",
     ]
 
 

@@ -22,7 +22,7 @@ def always_answering(left_deg, right_deg, settings):
 
 
 def test_a_two_eye_error_is_the_mean_of_both_and_yaw_stays_yaw(tmp_path):
-    settings = CropSettings(reference_point="eye-midpoint")
+    settings = CropSettings()
     manifest = write_manifest(tmp_path, [sketch(Looks(), (0, 28))])
     records = prepare(manifest, tmp_path / "records", settings, progress=False)
     row = evaluate(always_answering((0, 25), (0, 35), settings), records, ["a"]).predictions.iloc[0]
@@ -31,7 +31,7 @@ def test_a_two_eye_error_is_the_mean_of_both_and_yaw_stays_yaw(tmp_path):
 
 
 def test_error_is_measured_in_the_real_cameras_frame(tmp_path):
-    settings = CropSettings(reference_point="eye-midpoint", label_rule="2014")
+    settings = CropSettings(label_rule="2014")
     manifest = write_manifest(tmp_path, [sketch(Looks(), (0, 0), position_mm=(0, 0, 300))])
     records = prepare(manifest, tmp_path / "records", settings, progress=False)
     # At half the virtual distance, the 2014 rule halves the tangent of a yaw.
@@ -44,7 +44,7 @@ def test_only_people_whom_the_model_never_met_are_scored(records, run):
     fold = records.folds()[0]
     summary = evaluate(load_model(run), records).summary()
     assert (summary["split"], summary["subjects"]) == ("test", subjects(fold.test))
-    assert summary["samples"] == 16 * len(fold.test)
+    assert summary["samples"] == 12 * len(fold.test)
     assert summary["left_out"]["trained_on"] == subjects(fold.train)
     assert summary["left_out"]["validated_on"] == subjects(fold.validation)
 

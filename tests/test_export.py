@@ -28,9 +28,10 @@ print(json.dumps({name: values.tolist() for name, values in outputs.items()}))
 @pytest.mark.parametrize("name", NETWORKS)
 def test_an_export_answers_as_the_model_does_without_this_package(name, tmp_path):
     model = NETWORKS[name](width=TINY_WIDTH)
-    model.get_layer("visible_part").show([(0, 0.1, 1, 0.5)])
+    if "face" in model.input:
+        model.get_layer("visible_part").show([(0, 0.1, 1, 0.5)])
     folder = export_saved_model(model, tmp_path)
-    crops, _ = random_batch(3)
+    crops, _ = random_batch(3, names=model.input)
     np.savez(tmp_path / "crops.npz", **crops)
     command = [sys.executable, "-c", SERVE, folder, tmp_path / "crops.npz"]
     served = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

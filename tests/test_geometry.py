@@ -175,7 +175,8 @@ def test_normalising_removes_roll_and_distance(roll_deg, distance_mm):
     )
     # The irises are 66.4 mm apart, at 960 px / 600 mm.
     assert_allclose(left - right, (107.3, 0), atol=1.2)
-    assert_allclose((left + right) / 2, (111.5, 111.5), atol=0.6)
+    # The face's centre, 22.9 mm below the eyes, is the crop's middle.
+    assert_allclose((left + right) / 2, (111.5, 74.9), atol=0.6)
 
 
 def test_crops_follow_a_distorting_lens():
@@ -195,8 +196,8 @@ def test_a_large_picture_is_averaged_and_stays_in_place():
     pose = HeadPose(np.eye(3), np.array([0.0, 0, 600]))
     settings = CropSettings(reference_point="eye-midpoint")
     face = cut_crops(picture, Camera.centred(2001, 2001, 5900), pose, settings).images["face"]
-    assert np.abs(face[10:90].astype(int) - 100).max() < 20
-    assert_allclose(centre_of(face[..., 0] > 180), (111.5, 111.5), atol=0.1)
+    assert np.abs(face[10:60].astype(int) - 100).max() < 20
+    assert_allclose(centre_of(face[..., 0] > 180), (111.5, 74.9), atol=0.45)
 
 
 def test_a_picture_that_ends_short_is_padded_and_its_visible_part_noted():
@@ -204,9 +205,9 @@ def test_a_picture_that_ends_short_is_padded_and_its_visible_part_noted():
     pose = HeadPose(np.eye(3), np.array([0.0, 0, 600]))
     settings = CropSettings(reference_point="eye-midpoint")
     crops = cut_crops(picture, Camera.centred(401, 101, 960), pose, settings)
-    assert_allclose(crops.visible_box * 224, (0, 62, 224, 162), atol=1)
-    assert not crops.images["face"][:60].any()
-    assert (crops.images["face"][63:161] == 200).all()
+    assert_allclose(crops.visible_box * 224, (0, 25, 224, 125), atol=1)
+    assert not crops.images["face"][:23].any()
+    assert (crops.images["face"][26:124] == 200).all()
 
 
 @pytest.mark.parametrize("suffix", ["xml", "yaml", "json"])

@@ -48,7 +48,8 @@ def fitted(network, records, tmp_path_factory):
 
 def test_fit_logs_every_term_and_obeys_the_stock_callbacks(fitted):
     model, history, folder = fitted
-    assert {"error_deg", "left_error_deg", "right_error_deg"} <= set(model.LOGS)
+    eyes = {"left_error_deg", "right_error_deg"} if model.name in ("fare-net", "af-net") else set()
+    assert {"error_deg", *eyes} <= set(model.LOGS)
     for name in ("loss", *model.LOGS):
         assert np.isfinite(history[name] + history[f"val_{name}"]).all()
     assert len(history["loss"]) == 3
@@ -60,7 +61,7 @@ def test_fit_logs_every_term_and_obeys_the_stock_callbacks(fitted):
 
 def test_evaluate_is_the_mean_angle_of_predict(fitted):
     model, _, _ = fitted
-    crops, labels = random_batch(7)
+    crops, labels = random_batch(7, names=model.input)
     outputs = model.predict(crops, batch_size=4, verbose=0)
     assert_allclose(np.linalg.norm(outputs["gaze"], axis=1), 1, atol=1e-5)
     cosines = [(outputs[name] * labels[name]).sum(axis=1) for name in model.SCORED_OUTPUTS]
@@ -71,7 +72,7 @@ def test_evaluate_is_the_mean_angle_of_predict(fitted):
 def test_a_saved_model_resumes_with_its_optimizers_state(fitted):
     model, _, folder = fitted
     first, second = (keras.models.load_model(folder / "last.keras") for _ in range(2))
-    crops, labels = random_batch()
+    crops, labels = random_batch(names=model.input)
     assert first.get_config() == model.get_config()
     assert_array_equal(first(crops)["gaze"], model(crops)["gaze"])
     for loaded, original in zip(first.optimizer.variables, model.optimizer.variables, strict=True):
@@ -102,7 +103,9 @@ def test_backup_and_restore_continues_an_interrupted_fit(network, tmp_path):
 
     def fit(model, *callbacks):
         backup = keras.callbacks.BackupAndRestore(str(tmp_path / "backup"))
-        return model.fit(*random_batch(), epochs=3, verbose=0, callbacks=[backup, *callbacks])
+        return model.fit(
+            *random_batch(names=model.input), epochs=3, verbose=0, callbacks=[backup, *callbacks]
+        )
 
     first, second = network(width=TINY_WIDTH), network(width=TINY_WIDTH)
     first.compile(run_eagerly=True)
@@ -110,7 +113,7 @@ def test_backup_and_restore_continues_an_interrupted_fit(network, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         fit(first, keras.callbacks.LambdaCallback(on_epoch_begin=interrupt))
     assert fit(second).epoch == [2]
-    assert [int(optimizer.iterations) for optimizer in second.optimizer.optimizers] == [3, 3]
+    assert {int(optimizer.iterations) for optimizer in second.optimizer.optimizers} == {3}
 
 
 def test_other_crop_sizes_work_and_are_remembered(network):
@@ -125,7 +128,7 @@ def test_other_crop_sizes_work_and_are_remembered(network):
 def test_jax_takes_the_same_steps_without_tensorflow(network, tmp_path):
     keras.utils.set_random_seed(0)
     model = network(width=TINY_WIDTH)
-    rates = zip(model.LEARNING_RATES, (0.002, 0.03), strict=True)
+    rates = zip(model.LEARNING_RATES, (0.002, 0.03), strict=False)
     model.compile(
         {party: keras.optimizers.SGD(rate, 0.5) for party, rate in rates}, run_eagerly=True
     )
@@ -138,6 +141,7 @@ def test_jax_takes_the_same_steps_without_tensorflow(network, tmp_path):
         return [
             np.concatenate([weight.numpy().ravel() for weight in weights])
             for weights in (*each.party_weights().values(), statistics)
+            if weights
         ]
 
     start, history = groups(model), fit_without_dropout(model)

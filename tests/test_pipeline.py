@@ -33,7 +33,7 @@ def test_a_mirror_swaps_the_eyes_and_negates_yaw():
 
 def test_the_iris_stays_where_the_augmented_label_points(tmp_path):
     manifest = write_manifest(tmp_path, [sketch(Looks(eye_opening_mm=10), (10, 20))] * 24)
-    settings = CropSettings(reference_point="eye-midpoint")
+    settings = CropSettings()
     records = prepare(manifest, tmp_path / "records", settings, progress=False)
     model = AFNet(TINY_WIDTH, crop_settings=settings)
     augmentation = Augmentation(roll_deg=15, shift_px=0, scale=0, stretch=0, patch=0)
@@ -48,7 +48,10 @@ def test_the_iris_stays_where_the_augmented_label_points(tmp_path):
 
 def test_training_is_seeded_mixes_people_and_changes_each_epoch(records, model):
     def dataset(seed):
-        return records.dataset(model, training=True, seed=seed, extra_features=("image", "subject"))
+        features = ("image", "subject")
+        return records.dataset(
+            model, training=True, batch_size=24, seed=seed, extra_features=features
+        )
 
     first = dataset(1)
     (crops, labels), (_, next_labels) = whole(first), whole(first)
@@ -57,16 +60,16 @@ def test_training_is_seeded_mixes_people_and_changes_each_epoch(records, model):
     assert_array_equal(labels["gaze"], same_labels["gaze"])
     assert list(labels["image"]) != list(next_labels["image"])
     assert list(labels["image"]) != list(other_labels["image"])
-    assert len(set(labels["image"])) == 96
-    assert len(set(labels["subject"][:16])) >= 5
+    assert len(set(labels["image"])) == 72
+    assert len(set(labels["subject"][:24])) >= 5
     by_image = np.argsort(labels["image"]), np.argsort(next_labels["image"])
     assert (labels["gaze"][by_image[0]] != next_labels["gaze"][by_image[1]]).any(axis=1).all()
 
 
 def test_a_dataset_holds_only_the_chosen_people(records, model):
     dataset = records.dataset(model, ["001", "004"], batch_size=5, extra_features=["subject"])
-    assert len(dataset) == 7
-    assert list(whole(dataset)[1]["subject"]) == [b"001"] * 16 + [b"004"] * 16
+    assert len(dataset) == 5
+    assert list(whole(dataset)[1]["subject"]) == [b"001"] * 12 + [b"004"] * 12
 
 
 def test_a_choice_of_nobody_or_of_strangers_is_refused(records, model):
@@ -96,7 +99,7 @@ def test_adapted_pictures_share_each_batch_and_bring_no_labels(
     target = prepare(write_rows(tmp_path / "m.csv", rows), tmp_path / "target", progress=False)
     dataset = records.dataset(model, ["000", "001"], training=True, batch_size=8, adapt_to=target)
     _, labels = whole(dataset)
-    assert labels["is_target"].tolist() == ([0] * 4 + [1] * 4) * 8
+    assert labels["is_target"].tolist() == ([0] * 4 + [1] * 4) * 6
     assert_array_equal(labels["labelled"], 1 - labels["is_target"])
     assert (labels["gaze"][labels["is_target"] == 1] == (0, 0, -1)).all()
     with pytest.raises(GazeError, match="fare-net cannot adapt"):

@@ -15,8 +15,6 @@ from keras_gaze.models import AFNet
 from keras_gaze.records import shards
 from sketch_faces import Looks, sketch
 
-AT_THE_EYES = CropSettings(reference_point="eye-midpoint")
-
 
 def read_back(records, *features):
     model = AFNet(TINY_WIDTH, crop_settings=records.crop_settings)
@@ -24,15 +22,15 @@ def read_back(records, *features):
 
 
 def test_the_description_says_what_the_records_hold(manifest, tmp_path):
-    source = read_manifest(manifest, dataset="cartoons", licence="CC0")
+    source = read_manifest(manifest, dataset="renders", licence="CC0")
     prepare(source, tmp_path / "records", progress=False)
     stored = json.loads((tmp_path / "records/records.json").read_text())
     assert (stored["format_version"], stored["dataset"], stored["licence"]) == (
         1,
-        "cartoons",
+        "renders",
         "CC0",
     )
-    assert (stored["source"], stored["samples"]) == (str(manifest), 96)
+    assert (stored["source"], stored["samples"]) == (str(manifest), 72)
     assert list(stored["people"]) == ["000", "001", "002", "003", "004", "005"]
     assert stored["crop_settings"]["label_rule"] == "2018"
     assert stored["visible_box"] == [0, 0, 1, 1]
@@ -41,7 +39,7 @@ def test_the_description_says_what_the_records_hold(manifest, tmp_path):
 def test_looking_up_down_left_and_right_keeps_its_sign_in_label_and_picture(tmp_path):
     gazes_deg = [(20, 0), (-20, 0), (0, 30), (0, -30)]
     manifest = write_manifest(tmp_path, [sketch(Looks(), gaze) for gaze in gazes_deg])
-    crops, labels = read_back(prepare(manifest, tmp_path / "records", AT_THE_EYES, progress=False))
+    crops, labels = read_back(prepare(manifest, tmp_path / "records", progress=False))
     assert_allclose(to_angles_deg(labels["gaze"]), gazes_deg, atol=0.01)
     for side in ("left_eye", "right_eye"):
         moved = np.array([iris_offset_px(crop) for crop in crops[side]])
@@ -51,7 +49,7 @@ def test_looking_up_down_left_and_right_keeps_its_sign_in_label_and_picture(tmp_
 
 def test_the_contact_sheet_draws_the_label(tmp_path):
     manifest = write_manifest(tmp_path, [sketch(Looks(), (0, 30))])
-    prepare(manifest, tmp_path / "records", AT_THE_EYES, progress=False)
+    prepare(manifest, tmp_path / "records", progress=False)
     sheet = np.asarray(Image.open(tmp_path / "records/contact-sheet.png"))
     rows, columns = np.nonzero((sheet == (255, 60, 40)).all(axis=-1))
     # The eyes' panels are centred on x = 272, y = 56 and y = 152.
@@ -64,7 +62,7 @@ def test_a_target_gives_each_eye_its_own_label(tmp_path):
     del row["gaze_pitch_deg"], row["gaze_yaw_deg"]
     row |= {"target_x_mm": 0, "target_y_mm": 0, "target_z_mm": 168}
     manifest = write_manifest(tmp_path, [(picture, row)])
-    _, labels = read_back(prepare(manifest, tmp_path / "records", AT_THE_EYES, progress=False))
+    _, labels = read_back(prepare(manifest, tmp_path / "records", progress=False))
     # Each eye is 33.2 mm off the middle and 332 mm from the target: atan(0.1) is 5.71°.
     for name, yaw_deg in {"gaze": 0, "left_gaze": 5.71, "right_gaze": -5.71}.items():
         assert_allclose(to_angles_deg(labels[name]), [(0, yaw_deg)], atol=0.01)
@@ -112,7 +110,7 @@ def test_a_blank_frame_is_not_a_sample(tmp_path):
 
 def test_no_usable_row_fails_with_the_reason_and_leaves_nothing(manifest, tmp_path):
     rows = [row | {"gaze_pitch_deg": 95} for row in read_rows(manifest)]
-    with pytest.raises(GazeError, match="(?s)None of the 96 rows.*gaze_pitch_deg is 95.*95 more"):
+    with pytest.raises(GazeError, match="(?s)None of the 72 rows.*gaze_pitch_deg is 95.*71 more"):
         prepare(write_rows(tmp_path / "m.csv", rows), tmp_path / "records", progress=False)
     assert [path.name for path in tmp_path.iterdir()] == ["m.csv"]
 
@@ -120,7 +118,7 @@ def test_no_usable_row_fails_with_the_reason_and_leaves_nothing(manifest, tmp_pa
 def test_an_interrupted_run_leaves_nothing(manifest, tmp_path):
     source = read_manifest(manifest)
 
-    def entries():
+    def entries(subjects):
         for index, entry in enumerate(source.entries()):
             if index == 60:
                 assert list(tmp_path.rglob("*.tfrecord")) and not (tmp_path / "records").exists()
@@ -128,7 +126,7 @@ def test_an_interrupted_run_leaves_nothing(manifest, tmp_path):
             yield entry
 
     with pytest.raises(KeyboardInterrupt):
-        prepare(replace(source, entries=entries), tmp_path / "records", progress=False)
+        prepare(replace(source, entries_of=entries), tmp_path / "records", progress=False)
     assert not list(tmp_path.iterdir())
 
 
@@ -138,11 +136,11 @@ def test_earlier_records_are_never_replaced(manifest, records):
 
 
 def test_mixed_rows_and_full_shards_lose_no_sample(manifest, tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "SAMPLES_PER_SHARD", 5)
+    monkeypatch.setattr(shards, "SAMPLES_PER_SHARD", 3)
     monkeypatch.setattr(shards, "_MAX_OPEN_FILES", 4)
     rows = list(np.random.default_rng(0).permutation(read_rows(manifest)))
     records = prepare(write_rows(tmp_path / "m.csv", rows), tmp_path / "records", progress=False)
-    assert max(shard.samples for shard in records.description.shards) == 5
+    assert max(shard.samples for shard in records.description.shards) == 3
     _, labels = whole(records.dataset(AFNet(TINY_WIDTH), ["002"], extra_features=["image"]))
     expected = [row["image"].encode() for row in rows if row["subject"] == "002"]
     assert sorted(labels["image"]) == sorted(expected)

@@ -1,5 +1,4 @@
 import shutil
-from ctypes.util import find_library
 from dataclasses import replace
 
 import numpy as np
@@ -8,23 +7,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 from keras_gaze import GazeError, read_manifest
-from render_faces import Settings, render
+from render_faces import render
 from renderer.chance import Chance
 from renderer.eyeball import Eyeball
 from renderer.facekit import read_facekit
 from renderer.head import Head
 from renderer.individual import draw_individual
+from renderer.portraits import Settings
 from renderer.shot import Shot
 from renderer.studio import Studio
 
 EYEBALL = Eyeball(12, 7.8, 5.8, 0.5, kappa_rad=(0, 0), pivots_mm=(0, 0))
-
-
-@pytest.fixture(scope="module")
-def facekit(real_data):
-    if not find_library("EGL"):
-        pytest.skip("needs libEGL")
-    return real_data / "ict-facekit/FaceXModel.tar.xz"
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,7 @@ def test_crop_settings_and_adapted_people_follow_the_model(manifest, records, tm
         prepare(
             write_rows(tmp_path / f"{name}.csv", part), tmp_path / name, settings, progress=False
         )
-        for name, part in (("source", rows[:48]), ("target", rows[48:64]))
+        for name, part in (("source", rows[:36]), ("target", rows[36:48]))
     )
     train(
         source,

@@ -60,16 +60,19 @@ def advance(facekit: Path, work: Path, plan: Plan, seconds: float, jobs: int = 1
         started_s = time.monotonic()
         _render_missing(facekit, work, plan, plan.shard_count(index), jobs)
         renders = read_shards(work, range(plan.validation_shards, plan.shard_count(index)))
-        batches = training_batches(renders, plan, index)
-        trained = model.fit(batches, steps_per_epoch=plan.steps_per_round, shuffle=False, verbose=0)
+        # Not `fit`, which on TensorFlow idles for up to a minute when a generator ends.
+        errors_deg = [
+            model.train_on_batch(*batch, return_dict=True)["error_deg"]
+            for batch in training_batches(renders, plan, index)
+        ]
         with staged(work / CHECKPOINT_FILE) as draft:
             model.save_weights(draft)
 
         held_out = read_shards(work, range(plan.validation_shards))
         labels = {name: held_out[name].astype(np.float32) for name in ("gaze", "eyes_closed")}
-        logs = model.evaluate(as_crops(held_out), labels, verbose=0, return_dict=True)
+        logs = model.test_on_batch(as_crops(held_out), labels, return_dict=True)
         print(
-            f"round {index + 1}/{plan.rounds}: training {trained.history['error_deg'][0]:.2f}°, "
+            f"round {index + 1}/{plan.rounds}: training {np.mean(errors_deg):.2f}°, "
             f"held-out renders {logs['error_deg']:.2f}°",
             file=sys.stderr,
         )

@@ -1,14 +1,15 @@
 """What each command accepts."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 import keras_gaze
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM, CropSettings
 from keras_gaze.geometry.normalisation import LABEL_RULES
-from keras_gaze.people import UNNAMED_DATASET
+from keras_gaze.presets import DEFAULT_PRESET
 
-_TRAINED_MODEL = "a run folder or a .keras file"
+_TRAINED_MODEL = "a preset, a run folder or a .keras file"
+_MODEL_OR_DEFAULT = f"{_TRAINED_MODEL} (default: {DEFAULT_PRESET})"
 
 
 def build_parser() -> ArgumentParser:
@@ -26,25 +27,38 @@ def build_parser() -> ArgumentParser:
     _prepare(command("prepare", "Cut pictures into records."))
     _train(command("train", "Train a network, or fine-tune a model, into a run folder."))
     _evaluate(command("evaluate", "Score a model on the people whom it has never met."))
+    _cross_validate(command("cross-validate", "Train and test every fold, into one table."))
     _export(command("export", "Write a model as the next version in a TF Serving repository."))
-    command("models", "List the networks that --model can name.")
+    command("models", "List the networks and presets that --model can name.")
     return parser
+
+
+def _part(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal()):
+        raise ArgumentTypeError(f"{text} is not like 2/8")
+    return int(number), int(count)
 
 
 def _prepare(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "source", type=Path, metavar="SOURCE", help="a manifest, or a folder of unlabelled pictures"
-    )
+    sources = "a manifest, a public dataset's folder, or a folder of unlabelled pictures"
+    add("source", type=Path, metavar="SOURCE", help=sources)
     add("records", type=Path, metavar="RECORDS", help="a new folder")
     add("--camera", type=Path, metavar="FILE", help="OpenCV calibration, for rows without focal_px")
     add(
         "--dataset",
-        default=UNNAMED_DATASET,
         metavar="NAME",
         help="tells these subjects from another dataset's subjects of the same names",
     )
-    add("--licence", default="unknown", metavar="TEXT", help="noted in the records and their runs")
+    add("--licence", metavar="TEXT", help="noted in the records and their runs")
+    add("--part", type=_part, metavar="K/N", help="only the K-th of N shares of the people")
+
+    add = parser.add_argument_group("public datasets").add_argument
+    add("--format", metavar="F", help="the folder's layout, if it is in doubt")
+    add("--subset", metavar="S", help="which of the dataset's samples; see its page in data_prep/")
+    add("--gaze-frame", choices=("camera",), help="convert head-relative labels, roughly")
+    add("--gaze-origin", choices=tuple(REFERENCE_POINTS_MM), help="default: the dataset's own")
 
     group = parser.add_argument_group("crop settings")
 
@@ -53,7 +67,6 @@ def _prepare(parser: ArgumentParser) -> None:
         group.add_argument(
             f"--{name.replace('_', '-')}",
             type=type(default),
-            default=default,
             choices=choices,
             metavar=None if choices else "N",
             help=f"{meaning} (default: {default})",
@@ -62,7 +75,7 @@ def _prepare(parser: ArgumentParser) -> None:
     setting("label_rule", "2018 rotates labels; 2014 also scales them", LABEL_RULES)
     setting("focal_px", "focal length of the virtual camera, not of yours")
     setting("distance_mm", "from the virtual camera to the reference point")
-    setting("reference_point", "the middle of the face crop", tuple(REFERENCE_POINTS_MM))
+    setting("reference_point", "what the virtual camera looks at", tuple(REFERENCE_POINTS_MM))
     setting("face_size_px", "side of the face crop")
     setting("eye_width_px", "width of an eye crop")
     setting("eye_height_px", "height of an eye crop")
@@ -73,20 +86,34 @@ def _train(parser: ArgumentParser) -> None:
     add("records", type=Path, metavar="RECORDS")
     add("run", type=Path, metavar="RUN", help="a new folder")
     add("--model", required=True, metavar="M", help=f"a network, or {_TRAINED_MODEL} to fine-tune")
+    add("--fold", type=int, metavar="K", help="hold out the test people of fold K, counted from 0")
+    _training_options(parser)
+    add("--adapt-to", type=Path, metavar="RECORDS", help="af-net: the target domain's pictures")
+
+
+def _cross_validate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("records", type=Path, metavar="RECORDS")
+    add("out", type=Path, metavar="OUT", help="a new folder, or one to continue in")
+    add("--model", required=True, nargs="+", action="extend", metavar="M", help="as for train")
+    _training_options(parser)
+
+
+def _training_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--width", type=float, metavar="W", help="layer width; 1, the default, is the paper's")
     add("--epochs", type=int, metavar="N", help="default: the network's recipe")
     add("--batch-size", type=int, metavar="N", help="default: the network's recipe")
-    add("--fold", type=int, metavar="K", help="hold out the test people of fold K, counted from 0")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--recipe", choices=("default", "paper"), help="paper: the literal network and training")
     add("--beta", type=float, metavar="X", help="fare-net: weight of the symmetric loss")
     add("--lambda-a", type=float, metavar="X", help="af-net: weight of the adversarial loss")
-    add("--adapt-to", type=Path, metavar="RECORDS", help="af-net: the target domain's pictures")
 
 
 def _evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("records", type=Path, metavar="RECORDS")
-    parser.add_argument("--model", required=True, metavar="M", help=_TRAINED_MODEL)
+    parser.add_argument("--model", default=DEFAULT_PRESET, metavar="M", help=_MODEL_OR_DEFAULT)
+    parser.add_argument("--fold", type=int, metavar="K", help="only the test people of fold K")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -100,5 +127,5 @@ def _export(parser: ArgumentParser) -> None:
         metavar="OUT",
         help="default: %(default)s",
     )
-    add("--model", required=True, metavar="M", help=_TRAINED_MODEL)
+    add("--model", default=DEFAULT_PRESET, metavar="M", help=_MODEL_OR_DEFAULT)
     add("--format", choices=("savedmodel",), default="savedmodel")

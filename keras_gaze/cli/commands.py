@@ -3,12 +3,16 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import fields
+from typing import Any
 
 import keras_gaze
 from keras_gaze.geometry import CropSettings, read_camera
+from keras_gaze.presets import PRESETS
 
-_NETWORK_OPTIONS = ("width", "recipe", "beta", "lambda_a")
+_SOURCE_OPTIONS = ("format", "subset", "dataset", "licence", "gaze_frame", "gaze_origin")
+_TRAINING_OPTIONS = ("epochs", "batch_size", "seed", "width", "recipe", "beta", "lambda_a")
 
 
 def demo(options: Namespace) -> None:
@@ -19,37 +23,41 @@ def demo(options: Namespace) -> None:
     print(f"Look at the pictures in {options.out}.", file=sys.stderr)
 
 
+def _given(options: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := vars(options).get(name)) is not None}
+
+
 def prepare(options: Namespace) -> None:
-    names = (field.name for field in fields(CropSettings))
-    settings = CropSettings(**{name: getattr(options, name) for name in names if name in options})
-    source = keras_gaze.datasets.read_source(
-        options.source,
-        camera=read_camera(options.camera) if options.camera else None,
-        dataset=options.dataset,
-        licence=options.licence,
+    given = _given(options, (field.name for field in fields(CropSettings)))
+    settings = CropSettings(**given) if given else None
+    camera = read_camera(options.camera) if options.camera else None
+    source = keras_gaze.read_source(
+        options.source, camera=camera, **_given(options, _SOURCE_OPTIONS)
     )
-    records = keras_gaze.prepare(source, options.records, settings)
-    kind = "samples" if source.labelled else "unlabelled samples"
+    if source.layout not in ("manifest", "pictures"):
+        subset = f", subset {source.subset}" if source.subset else ""
+        print(f"Reading {source.path} as {source.layout}{subset}.", file=sys.stderr)
+    if options.part:
+        folder, held = keras_gaze.prepare_part(source, options.records, *options.part, settings)
+    else:
+        folder = options.records
+        held = keras_gaze.prepare(source, folder, settings).description
     print(
-        f"{records.folder}: {records.count()} {kind} of {len(records.people)} people, "
-        f"{source.count - records.count()} rows skipped"
+        f"{folder}: {held.samples} {'samples' if held.labelled else 'unlabelled samples'} of "
+        f"{len(held.people)} people, {sum(held.skipped.values())} rows skipped"
     )
-    sheet = records.folder / keras_gaze.records.preparation.CONTACT_SHEET_FILE
+    sheet = folder / keras_gaze.records.preparation.CONTACT_SHEET_FILE
     print(f"Check the crops and their arrows in {sheet}.", file=sys.stderr)
 
 
 def train(options: Namespace) -> None:
-    given = {name: getattr(options, name) for name in _NETWORK_OPTIONS}
     run = keras_gaze.train(
         keras_gaze.Records(options.records),
         options.run,
         options.model,
         fold=options.fold,
-        epochs=options.epochs,
-        batch_size=options.batch_size,
-        seed=options.seed,
         adapt_to=keras_gaze.Records(options.adapt_to) if options.adapt_to else None,
-        **{name: value for name, value in given.items() if value is not None},
+        **_given(options, _TRAINING_OPTIONS),
     )
     print(
         f"{run.folder}: kept epoch {run.best_epoch}, with {run.validation_error_deg:.2f}° on the "
@@ -60,7 +68,8 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     records = keras_gaze.Records(options.records)
     model = keras_gaze.load_model(options.model)
-    summary = keras_gaze.evaluate(model, records, progress=True).summary()
+    people = None if options.fold is None else records.fold(options.fold).test
+    summary = keras_gaze.evaluate(model, records, people, progress=True).summary()
     if options.json:
         print(json.dumps(summary, indent=1))
         return
@@ -70,6 +79,9 @@ def evaluate(options: Namespace) -> None:
     )
     if "left_error_deg" in summary:
         print(f"Left eye {summary['left_error_deg']:.2f}°, right {summary['right_error_deg']:.2f}°")
+    for axis, line in summary["axes"].items():
+        slope = "" if line["slope"] is None else f", slope {line['slope']:.2f}"
+        print(f"{axis.capitalize()}: bias {line['bias_deg']:+.2f}°{slope}")
     width = max(len(subject) for subject in ["subject", *summary["subjects"]])
     print(f"\n{'subject':<{width}}  samples  error_deg")
     for subject, row in summary["per_subject"].items():
@@ -84,10 +96,26 @@ def evaluate(options: Namespace) -> None:
             print(f"\n{note}: {', '.join(subjects)}")
 
 
+def cross_validate(options: Namespace) -> None:
+    records, given = keras_gaze.Records(options.records), _given(options, _TRAINING_OPTIONS)
+    table = keras_gaze.cross_validate(records, options.out, options.model, **given)
+    held, protocol = records.description, records.protocol
+    folds = f"{len(records.folds())} folds by person, not a published protocol"
+    subset = f", subset {held.subset}" if held.subset else ""
+    print(f"{held.dataset}{subset}: {protocol.summary if protocol else folds}\n")
+    print(table.astype(object).where(table.notna(), "").to_string(index=False))
+    if "quoted_from" in table:
+        print("\nQuoted figures are the papers' own, and were not measured here.")
+    for gap in held.gaps:
+        print(f"Not the whole dataset: {gap}")
+
+
 def export(options: Namespace) -> None:
     print(keras_gaze.export_saved_model(keras_gaze.load_model(options.model), options.out))
 
 
 def models(options: Namespace) -> None:
     for name, network in keras_gaze.models.NETWORKS.items():
-        print(f"{name:<12}{network.SUMMARY}")
+        print(f"{name:<16}{network.SUMMARY}")
+    for name, summary in PRESETS.items():
+        print(f"{name:<16}Preset: {summary}")

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with native_logs_dropped():
             logging.getLogger("tensorflow").disabled = True
             logging.getLogger("absl").disabled = True
-            getattr(commands, options.command)(options)
+            getattr(commands, options.command.replace("-", "_"))(options)
     except KeyboardInterrupt:
         print("\nkeras-gaze: interrupted.", file=sys.stderr)
         return _INTERRUPTED

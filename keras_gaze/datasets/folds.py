@@ -29,15 +29,19 @@ def _split(others: list[Person], test: Iterable[Person]) -> Fold:
     return Fold(tuple(sorted(others[count:])), tuple(sorted(others[:count])), tuple(sorted(test)))
 
 
-def hold_out_validation(people: Iterable[Person]) -> Fold:
-    """Everyone trains but a few validation people. Nobody is left to test."""
-    order = _scrambled(people)
+def with_validation(others: Iterable[Person], test: Iterable[Person]) -> Fold:
+    """A few of the `others` validate, and the rest train."""
+    order = _scrambled(others)
     if len(order) < 2:
         raise GazeError(
-            "Training needs at least 2 people, so that one can validate. "
-            f"The records have {len(order)}."
+            f"Training needs at least 2 people, so that one can validate. There are {len(order)}."
         )
-    return _split(order, ())
+    return _split(order, test)
+
+
+def hold_out_validation(people: Iterable[Person]) -> Fold:
+    """Everyone trains but a few validation people. Nobody is left to test."""
+    return with_validation(people, ())
 
 
 def person_folds(people: Iterable[Person], count: int = FOLD_COUNT) -> list[Fold]:

@@ -2,7 +2,8 @@
 
 import difflib
 import logging
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -62,12 +63,14 @@ def read_manifest(
     posed = all(table.filled[name] == table.row_count for name in CORNER_COLUMNS + _HEAD)
     finder = None if posed else FaceFinder()
 
-    def entries() -> Iterator[Entry]:
+    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
         for line, row in table.rows():
-            load = partial(_load_frame, table, row, camera, labelled, finder)
-            yield Entry(row.get("subject", ""), row.get("image", ""), line, load)
+            if (subject := row.get("subject", "")) in subjects:
+                load = partial(_load_frame, table, row, camera, labelled, finder)
+                yield Entry(subject, row.get("image", ""), line, load)
 
-    return Source(str(path), dataset, licence, labelled, table.row_count, entries)
+    counts = Counter(row.get("subject", "") for _, row in table.rows())
+    return Source(str(path), dataset, licence, labelled, counts, entries_of)
 
 
 def is_labelled_manifest(path: Path) -> bool:

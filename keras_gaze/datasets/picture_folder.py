@@ -1,7 +1,8 @@
 """A folder of unlabelled pictures. Each subfolder is a person, and so are the loose pictures."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -25,9 +26,6 @@ def read_picture_folder(
 ) -> Source:
     """Every file counts but hidden ones, so that one which is no picture is reported."""
     folder = Path(folder)
-    count = sum(1 for _ in _visible_files(folder))
-    if not count:
-        raise GazeError(f"{folder} holds no pictures.")
     finder = FaceFinder()
 
     def load(path: Path) -> Frame:
@@ -35,13 +33,19 @@ def read_picture_folder(
         its_camera = camera_for(picture, camera)
         return Frame(picture, its_camera, find_pose(finder, picture, its_camera))
 
-    def entries() -> Iterator[Entry]:
+    def all_entries() -> Iterator[Entry]:
         for number, path in enumerate(_visible_files(folder), 1):
             image = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
             subject = image.split("/")[0] if "/" in image else folder.resolve().name
             yield Entry(subject, image, number, partial(load, path))
 
-    return Source(str(folder), dataset, licence, False, count, entries)
+    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
+        return (entry for entry in all_entries() if entry.subject in subjects)
+
+    counts = Counter(entry.subject for entry in all_entries())
+    if not counts:
+        raise GazeError(f"{folder} holds no pictures.")
+    return Source(str(folder), dataset, licence, False, counts, entries_of, layout="pictures")
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

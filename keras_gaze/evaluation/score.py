@@ -12,6 +12,20 @@ from keras_gaze.models import GazeModel
 from keras_gaze.people import UNNAMED_DATASET, Person, among
 from keras_gaze.records import Records
 
+_MIN_SPREAD_DEG = 0.5
+
+
+def bias_and_slope(predictions: pd.DataFrame) -> dict[str, dict[str, float | None]]:
+    """Estimate against truth, for pitch and for yaw. Truth that never varies has no slope."""
+    axes = {}
+    for axis in ("pitch", "yaw"):
+        truth_deg = predictions[f"true_{axis}_deg"]
+        miss_deg = (predictions[f"{axis}_deg"] - truth_deg + 180) % 360 - 180
+        varies = truth_deg.std() > _MIN_SPREAD_DEG
+        slope = 1 + truth_deg.cov(miss_deg) / truth_deg.std() ** 2 if varies else None
+        axes[axis] = {"bias_deg": float(miss_deg.mean()), "slope": slope}
+    return axes
+
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
@@ -36,6 +50,7 @@ class Evaluation:
             "split": "test",
             "mean_error_deg": self.mean_error_deg,
             **{str(name): error for name, error in eye_errors.items()},
+            "axes": bias_and_slope(self.predictions),
             "samples": len(self.predictions),
             "subjects": list(per_subject.index),
             "per_subject": per_subject.to_dict("index"),

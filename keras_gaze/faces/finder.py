@@ -52,6 +52,12 @@ class FaceFinder:
                     faces.append(face)
         return sorted(faces, key=lambda face: -face.size_px)
 
+    def near(self, picture: np.ndarray, centre_px: np.ndarray, size_px: float) -> Face | None:
+        """An upright face of about this place and size. It is quicker than a search."""
+        return self._fit(
+            Pyramid(picture), Region(centre_px, size_px * MESH_MARGIN, np.array([1.0, 0.0]))
+        )
+
     def _fit(self, pyramid: Pyramid, region: Region) -> Face | None:
         # The second pass is framed by the first, so the result hardly depends on the detector.
         for _ in range(2):

@@ -27,12 +27,14 @@ _RANGES = {
 class CropSettings:
     """The virtual camera sits `distance_mm` from the reference point and looks at it.
 
-    The defaults give 1.6 pixels a millimetre: a face of 140 mm, and eyes of 60 × 40 mm.
+    The defaults give 1.6 pixels a millimetre: a face of 140 mm, and eyes of 60 × 40 mm. An eye
+    shows its gaze relative to the line from the camera to it, so that line is the default axis.
+    With the face's centre, the same eye would need a label 4° lower at 0.3 m than at 2 m.
     """
 
     focal_px: float = 960.0
     distance_mm: float = 600.0
-    reference_point: str = "face-centre"
+    reference_point: str = "eye-midpoint"
     face_model: str = "six-point"
     face_size_px: int = 224
     eye_width_px: int = 96

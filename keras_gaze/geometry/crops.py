@@ -42,7 +42,8 @@ def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: Cro
 
     right_eye_mm, left_eye_mm = pose.eye_centres_mm
     maps, projections = {}, {}
-    for name, middle_mm in zip(CROP_NAMES, (centre_mm, left_eye_mm, right_eye_mm), strict=True):
+    face_mm = pose.place(REFERENCE_POINTS_MM["face-centre"])
+    for name, middle_mm in zip(CROP_NAMES, (face_mm, left_eye_mm, right_eye_mm), strict=True):
         height_px, width_px, _ = settings.shape(name)
         # The crops share one virtual camera. Only the window onto its picture moves.
         x, y, z = to_virtual @ middle_mm

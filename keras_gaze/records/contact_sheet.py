@@ -1,5 +1,6 @@
 """A picture of some samples with their labels drawn on, to catch a wrong sign at a glance."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -32,11 +33,12 @@ def _panel(
 
 def _tile(sample: Sample, estimate: np.ndarray | None) -> np.ndarray:
     facing = -sample.numbers["head_rotation"][:, 2]
-    face = _panel(sample.crops["face"], (_FACE_PX, _FACE_PX), {_HEAD_RGB: facing / 2})
+    crops = defaultdict(lambda: np.zeros((1, 1, 3), np.uint8), sample.crops)
+    face = _panel(crops["face"], (_FACE_PX, _FACE_PX), {_HEAD_RGB: facing / 2})
     eye_size_px = (_EYE_WIDTH_PX, _FACE_PX // 2)
     eyes = [
         _panel(
-            sample.crops[f"{s}_eye"],
+            crops[f"{s}_eye"],
             eye_size_px,
             {_GAZE_RGB: sample.numbers.get(f"{s}_gaze"), _ESTIMATE_RGB: estimate},
         )
@@ -44,7 +46,7 @@ def _tile(sample: Sample, estimate: np.ndarray | None) -> np.ndarray:
     ]
     margins = ((_GAP_PX, _CAPTION_PX), (_GAP_PX, _GAP_PX), (0, 0))
     tile = np.pad(np.hstack([face, np.vstack(eyes)]), margins, constant_values=_PAPER_LEVEL)
-    caption = sample.subject[:16]
+    caption = sample.subject[-16:]
     if "gaze" in sample.numbers:
         pitch_deg, yaw_deg = to_angles_deg(sample.numbers["gaze"])
         caption += f"   pitch {pitch_deg:+.1f}  yaw {yaw_deg:+.1f} deg"

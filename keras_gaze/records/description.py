@@ -2,15 +2,29 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.files import write_json
-from keras_gaze.geometry import CropSettings
+from keras_gaze.geometry import CROP_NAMES, CropSettings
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "records.json"
+_SAME_IN_ALL_PARTS = [
+    "dataset",
+    "layout",
+    "subset",
+    "labelled",
+    "crops",
+    "crop_settings",
+    "gaze_frame",
+    "gaze_origin",
+    "protocol",
+]
 
 
 @dataclass(frozen=True)
@@ -25,7 +39,10 @@ class Shard:
 
 @dataclass(frozen=True)
 class Description:
-    """`people` maps each subject to their fingerprints, and `skipped` each reason to its count."""
+    """`people` maps each subject to their fingerprints, and `skipped` each reason to its count.
+
+    The fields after `shards` are those of the `Source`.
+    """
 
     source: str
     dataset: str
@@ -37,7 +54,13 @@ class Description:
     visible_box: tuple[float, ...]
     people: dict[str, list[str]]
     shards: list[Shard]
+    layout: str = "manifest"
+    subset: str | None = None
+    crops: tuple[str, ...] = CROP_NAMES
+    gaze_frame: str = "camera"
     gaze_origin: str = "eye-midpoint"
+    protocol: str | None = None
+    gaps: tuple[str, ...] = ()
 
     def write(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **asdict(self)})
@@ -45,6 +68,8 @@ class Description:
     @classmethod
     def read(cls, folder: Path) -> "Description":
         path = folder / DESCRIPTION_FILE
+        if not path.is_file() and (parts := _part_folders(folder)):
+            return _joined({part: cls.read(part) for part in parts})
         if not path.is_file():
             raise GazeError(
                 f"{folder} is not a folder of records: it has no {DESCRIPTION_FILE}. "
@@ -54,7 +79,8 @@ class Description:
             fields = json.loads(path.read_text("utf-8"))
             check_format_version(fields.pop("format_version"), FORMAT_VERSION, str(path))
             fields["crop_settings"] = CropSettings(**fields["crop_settings"])
-            fields["visible_box"] = tuple(fields["visible_box"])
+            for name in {"visible_box", "crops", "gaps"} & set(fields):
+                fields[name] = tuple(fields[name])
             fields["shards"] = [Shard(**shard) for shard in fields["shards"]]
             description = cls(**fields)
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
@@ -67,3 +93,45 @@ class Description:
                     f"{file} is missing or cut short. Copy or prepare the records again."
                 )
         return description
+
+
+def part_name(number: int, count: int) -> str:
+    return f"part-{number}-of-{count}"
+
+
+def _part_folders(folder: Path) -> list[Path]:
+    found = {path.name for path in folder.glob("part-*-of-*")}
+    counts = {name.rsplit("-", 1)[1] for name in found}
+    if len(counts) > 1 or not all(count.isdecimal() for count in counts):
+        raise GazeError(f"{folder} holds parts of different splits. Keep those of one.")
+    wanted = [part_name(n + 1, int(count)) for count in counts for n in range(int(count))]
+    if missing := [name for name in wanted if name not in found]:
+        raise GazeError(f"{folder} lacks {', '.join(missing)}. Prepare or copy each part into it.")
+    return [folder / name for name in wanted]
+
+
+def _joined(parts: dict[Path, Description]) -> Description:
+    (first_folder, first), *_ = parts.items()
+    people: dict[str, list[str]] = {}
+    for folder, part in parts.items():
+        clashes = [n for n in _SAME_IN_ALL_PARTS if getattr(part, n) != getattr(first, n)]
+        if clashes or people.keys() & part.people.keys():
+            cause = f"differs in {clashes[0]} from" if clashes else "shares people with parts from"
+            raise GazeError(
+                f"{folder} {cause} {first_folder.name}. Prepare all parts alike, from one copy of "
+                "the whole dataset."
+            )
+        people |= part.people
+    boxes = [part.visible_box for part in parts.values()]
+    return replace(
+        first,
+        samples=sum(part.samples for part in parts.values()),
+        skipped=dict(sum((Counter(part.skipped) for part in parts.values()), Counter())),
+        visible_box=tuple(np.median(boxes, axis=0).round(4).tolist()),
+        people=dict(sorted(people.items())),
+        shards=[
+            replace(shard, file=f"{folder.name}/{shard.file}")
+            for folder, part in parts.items()
+            for shard in part.shards
+        ],
+    )

@@ -16,7 +16,7 @@ from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, require_unused, staged
 from keras_gaze.geometry import CropSettings
 from keras_gaze.records.contact_sheet import write_contact_sheet
-from keras_gaze.records.description import Description
+from keras_gaze.records.description import Description, part_name
 from keras_gaze.records.reader import Records
 from keras_gaze.records.schema import serialise
 from keras_gaze.records.shards import ShardWriter
@@ -38,10 +38,46 @@ def prepare(
     progress: bool = True,
 ) -> Records:
     """Cut the crops of a source, or of what a path holds, into a new folder of records."""
-    folder, crop_settings = Path(folder), crop_settings or CropSettings()
-    require_unused(folder)
-    if not isinstance(source, Source):
-        source = read_source(source)
+    require_unused(Path(folder))
+    source = source if isinstance(source, Source) else read_source(source)
+    _write(source, Path(folder), crop_settings, progress)
+    return Records(folder)
+
+
+def prepare_part(
+    source: Source,
+    folder: PathLike,
+    number: int,
+    count: int,
+    crop_settings: CropSettings | None = None,
+    *,
+    progress: bool = True,
+) -> tuple[Path, Description]:
+    """Write a share of the people into a subfolder. Once all are there, `folder` is the records."""
+    share, part_folder = source.share(number, count), Path(folder) / part_name(number, count)
+    require_unused(part_folder)
+    # Hidden ones are parts that other processes are writing.
+    siblings = {part_name(other, count) for other in range(1, count + 1)}
+    if strangers := sorted(p.name for p in Path(folder).glob("[!.]*") if p.name not in siblings):
+        raise GazeError(
+            f"{folder} holds {strangers[0]}, which is no part of {count}. Name another."
+        )
+    return part_folder, _write(share, part_folder, crop_settings, progress)
+
+
+def _settings_for(source: Source, given: CropSettings | None) -> CropSettings:
+    if given and source.label_rule not in (None, given.label_rule):
+        raise GazeError(
+            f"The labels of {source.path} already follow the {source.label_rule} rule, which "
+            f"cannot be undone without the originals. Use --label-rule {source.label_rule}."
+        )
+    return given or CropSettings(label_rule=source.label_rule or CropSettings.label_rule)
+
+
+def _write(source: Source, folder: Path, given: CropSettings | None, progress: bool) -> Description:
+    crop_settings = _settings_for(source, given)
+    if source.gaps:
+        _logger.warning("%s is not the whole dataset:\n  %s", source.path, "\n  ".join(source.gaps))
     with staged(folder) as draft:
         draft.mkdir()
         survey = Survey()
@@ -66,7 +102,7 @@ def prepare(
                 + skipped.summary()
             )
         write_contact_sheet(survey.examples, draft / CONTACT_SHEET_FILE)
-        Description(
+        description = Description(
             source=source.path,
             dataset=source.dataset,
             licence=source.licence,
@@ -77,20 +113,28 @@ def prepare(
             visible_box=survey.visible_box(),
             people=dict(sorted(survey.fingerprints.items())),
             shards=writer.shards(),
-        ).write(draft)
+            layout=source.layout,
+            subset=source.subset,
+            crops=source.crops,
+            gaze_frame=source.gaze_frame,
+            gaze_origin=source.gaze_origin,
+            protocol=source.protocol,
+            gaps=source.gaps,
+        )
+        description.write(draft)
     if skipped.counts:
         _logger.warning(
             "Skipped %d of %d rows. %s lists them all.\n%s",
             *(skipped.counts.total(), source.count, folder / SKIPPED_FILE, skipped.summary()),
         )
-    return Records(folder)
+    return description
 
 
 def _in_parallel(source: Source, settings: CropSettings) -> Iterator[_Job]:
     """Jobs in the source's order, only a few ahead. OpenCV and Pillow release the GIL."""
 
     def convert(entry: Entry) -> tuple[Sample, bytes]:
-        sample = make_sample(entry, settings)
+        sample = make_sample(entry, source, settings)
         return sample, serialise(sample)
 
     threads = min(os.cpu_count() or 1, _MAX_THREADS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import tensorflow as tf
 
 from keras_gaze.datasets import Fold, person_folds
 from keras_gaze.datasets.augmentation import Augmentation
+from keras_gaze.datasets.protocols import PROTOCOLS, Protocol
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike
 from keras_gaze.models import GazeModel
@@ -35,8 +37,20 @@ class Records:
     def __repr__(self) -> str:
         return f"<Records {self.folder}: {self.count()} samples of {len(self.people)} people>"
 
+    @property
+    def protocol(self) -> Protocol | None:
+        """The dataset's published folds, if it has any and everyone whom they need is here."""
+        protocol = PROTOCOLS.get(self.description.protocol or "")
+        return None if not protocol or protocol.missing(list(self.description.people)) else protocol
+
     def folds(self) -> list[Fold]:
-        return person_folds(self.people)
+        return self.protocol.folds(self.people) if self.protocol else person_folds(self.people)
+
+    def fold(self, index: int) -> Fold:
+        folds = self.folds()
+        if not 0 <= index < len(folds):
+            raise GazeError(f"There is no fold {index}. {self.folder} has 0 to {len(folds) - 1}.")
+        return folds[index]
 
     def count(self, people: Iterable[Person | str] | None = None) -> int:
         return sum(shard.samples for shard in self._shards(self.select(people)))
@@ -66,7 +80,7 @@ class Records:
             adapt_to: Records whose pictures, never their labels, fill half of each training batch.
             extra_features: Other stored features to add to the labels, as they were stored.
         """
-        self._check_fits(model)
+        self.check_fits(model)
         chosen = self.select(people)
         shards, count = self._shards(chosen), self.count(chosen)
         if batch_size is None:
@@ -74,6 +88,9 @@ class Records:
         if batch_size < 1:
             raise GazeError(f"The batch size is {batch_size}. It must be 1 or more.")
         contents = [self._contents(chosen)]
+
+        if augmentation and self.description.gaze_frame == "head":
+            augmentation = replace(augmentation, roll_deg=0)  # It would turn the label alone.
 
         if not training:
             batches = pipeline.ordered_samples(self._files(shards)).batch(batch_size)
@@ -88,7 +105,7 @@ class Records:
             batches, steps = samples.batch(batch_size, drop_remainder=True), count // batch_size
         else:
             self.require_labels()
-            adapt_to._check_fits(model)
+            adapt_to.check_fits(model)
             if not model.ADAPTS_TO_DOMAINS:
                 raise GazeError(f"{model.name} cannot adapt to unlabelled pictures. af-net can.")
             half = min(max(1, batch_size // 2), count)
@@ -126,12 +143,21 @@ class Records:
             raise
 
     def _contents(self, people: tuple[Person, ...], labelled: bool = True) -> Contents:
-        return Contents(people, self.description.licence, self.description.visible_box, labelled)
+        held = self.description
+        return Contents(
+            people, held.licence, held.visible_box, labelled, held.gaze_frame, held.gaze_origin
+        )
 
     def _domain(self, shards: Sequence[Shard], is_target: bool, seed: int) -> tf.data.Dataset:
         return pipeline.shuffled_samples(self._files(shards), [is_target] * len(shards), seed)
 
-    def _check_fits(self, model: GazeModel) -> None:
+    def check_fits(self, model: GazeModel) -> None:
+        if lacking := [name for name in model.input if name not in self.description.crops]:
+            raise GazeError(
+                f"{model.name} needs the {' and '.join(lacking)}, but {self.folder} has only "
+                f"{' and '.join(self.description.crops)}. Choose a network that needs no more, or "
+                "a dataset of whole faces."
+            )
         if differences := model.crop_settings.differences(self.crop_settings):
             raise GazeError(
                 f"The model's crop settings differ from those of {self.folder}: {differences}. "

@@ -11,7 +11,7 @@ SKIPPED_FILE = "skipped.csv"
 _MAX_KINDS = 20
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     # A spreadsheet would run a cell that starts like a formula.
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
@@ -24,7 +24,7 @@ class SkippedRows:
         self._first: dict[str, str] = {}
 
     def add(self, entry: Entry, reason: str) -> None:
-        self._writer.writerow([entry.line, _as_text(entry.image), _as_text(entry.subject), reason])
+        self._writer.writerow([entry.line, as_text(entry.image), as_text(entry.subject), reason])
         kind = re.sub(r" is ('.*'|[-\d].*?), ", " is ", reason).split(":")[0]
         if kind not in self.counts and len(self.counts) >= _MAX_KINDS:
             kind = "other reasons"

@@ -45,7 +45,7 @@ def run_demo(folder: PathLike) -> dict[str, float]:
 def _draw_estimates(source: Source, result: Evaluation, settings: CropSettings, path: Path) -> None:
     shown = result.predictions.sample(_PICTURES_SHOWN, random_state=0).set_index("image")
     gazes = dict(zip(shown.index, to_vector(shown[["pitch_deg", "yaw_deg"]]), strict=True))
-    samples = [make_sample(entry, settings) for entry in source.entries() if entry.image in gazes]
+    samples = [make_sample(e, source, settings) for e in source.entries() if e.image in gazes]
     estimates = {
         sample.image: Normalisation(sample.numbers["rotation"]).apply(gazes[sample.image])
         for sample in samples

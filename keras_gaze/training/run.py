@@ -3,6 +3,7 @@
 import inspect
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ def train(
     """Train and keep the epoch with the lowest error on the validation people.
 
     Args:
-        model: A network's name to start afresh, or a run folder or .keras file to fine-tune.
+        model: A network's name to start afresh, or a preset, run or .keras file to fine-tune.
         fold: Hold out this fold's test people. By default everyone trains or validates.
         epochs, batch_size: Those of the network's recipe by default.
         adapt_to: Records whose pictures, without their labels, are AF-Net's target domain.
@@ -58,14 +59,8 @@ def train(
     """
     folder = Path(folder)
     require_unused(folder)
-    records.require_labels()
-    if epochs is not None and epochs < 1:
-        raise GazeError(f"epochs is {epochs}. It must be 1 or more.")
-    if not 0 <= seed <= _MAX_SEED:
-        raise GazeError(f"seed is {seed}. It must be 0 to {_MAX_SEED}.")
-    split = _choose_fold(records, fold)
-    keras.utils.set_random_seed(seed)
-    network = _starting_model(model, records, network_arguments)
+    split = hold_out_validation(records.people) if fold is None else records.fold(fold)
+    network = check_training(records, model, [split], epochs, batch_size, seed, **network_arguments)
     split = _with_fresh_validation(split, network)
 
     recipe = network.training_recipe(records.count(split.train))
@@ -131,20 +126,33 @@ def train(
     return Run(folder, best.best_epoch, best.best_error_deg)
 
 
-def _choose_fold(records: Records, fold: int | None) -> Fold:
-    if fold is None:
-        return hold_out_validation(records.people)
-    folds = records.folds()
-    if not 0 <= fold < len(folds):
-        raise GazeError(f"There is no fold {fold}. {records.folder} has 0 to {len(folds) - 1}.")
-    return folds[fold]
+def check_training(
+    records: Records,
+    model: PathLike,
+    folds: Sequence[Fold],
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    **network_arguments: Any,
+) -> GazeModel:
+    """Raise whatever would stop the training, or else return the seeded model to start from."""
+    records.require_labels()
+    for name, value in {"epochs": epochs, "The batch size": batch_size}.items():
+        if value is not None and value < 1:
+            raise GazeError(f"{name} is {value}. It must be 1 or more.")
+    if not 0 <= seed <= _MAX_SEED:
+        raise GazeError(f"seed is {seed}. It must be 0 to {_MAX_SEED}.")
+    keras.utils.set_random_seed(seed)
+    network = _starting_model(model, records, network_arguments)
+    records.check_fits(network)
+    met = network.provenance.trained_on + network.provenance.validated_on
+    if any(fold.test and len(among(fold.test, met)) == len(fold.test) for fold in folds):
+        raise GazeError("The model has already met this fold's test people. Use its own fold.")
+    return network
 
 
 def _with_fresh_validation(split: Fold, network: GazeModel) -> Fold:
-    """A model that is fine-tuned cannot be validated or tested on people whom it has learnt."""
-    met = network.provenance.trained_on + network.provenance.validated_on
-    if split.test and len(among(split.test, met)) == len(split.test):
-        raise GazeError("The model has already met this fold's test people. Use its own fold.")
+    """A model that is fine-tuned cannot be validated on people whom it has learnt."""
     learnt = set(among(split.train + split.validation, network.provenance.trained_on))
     if learnt.isdisjoint(split.validation):
         return split
