@@ -19,7 +19,7 @@ _UNFINISHED = 3
 
 
 def rebuild(facekit: Path, work: Path, plan: Plan, minutes: float, jobs: int) -> bool:
-    """Returns whether the preset is now in `work`/preset."""
+    """Returns whether training is done. On TensorFlow, the preset is then in `work`/preset."""
     # Not at the top, where every rendering process would load Keras too.
     import keras
 
@@ -33,7 +33,7 @@ def rebuild(facekit: Path, work: Path, plan: Plan, minutes: float, jobs: int) ->
         return False
     if keras.backend.backend() != "tensorflow":
         print("Trained. Run it once more on TensorFlow, for the LiteRT file.", file=sys.stderr)
-        return False
+        return True
     if not (work / "preset").exists():
         package(work, plan, work / "preset")
     print(work / "preset")
@@ -50,8 +50,8 @@ def main() -> None:
     add("--plan", default="{}", metavar="JSON", help="changes to the numbers in preset/plan.py")
     options = parser.parse_args()
     try:
-        plan = Plan(**json.loads(options.plan))
-    except (TypeError, ValueError) as error:
+        plan = Plan.with_changes(json.loads(options.plan))
+    except (TypeError, ValueError, AttributeError) as error:
         parser.error(f"--plan is not a JSON object of the plan's fields: {error}")
     try:
         done = rebuild(options.facekit, options.work, plan, options.minutes, max(options.jobs, 1))

@@ -210,8 +210,11 @@ def test_eyediaps_short_zero_and_surplus_rows_are_named(tmp_path):
         lines.append(lines[1].replace("0;", "45;", 1))
         if "screen" in name:
             lines[16], lines[31] = "15;1;1", "30;0;0;0;0;0"
+        if "eye" in name:
+            lines[1] = ";".join([*lines[1].split(";")[:-3], "0;0;0"])
         path.write_text("\r\n".join(lines))
-    short, zero, surplus = (reason for _, reason in reasons(read_source(tmp_path)))
+    one_eye, short, zero, surplus = (reason for _, reason in reasons(read_source(tmp_path)))
+    assert one_eye == zero
     assert "2, not 5" in short and "not tracked" in zero and "video has ended" in surplus
 
 
@@ -229,7 +232,35 @@ def test_the_evaluation_subset_keeps_its_repeats_and_names_what_is_missing(tmp_p
         ("p00/day09/0007.jpg", "the evaluation subset lists this picture, but it has no label"),
         ("p02/day01/0001.jpg", "the picture is missing"),
     ]
-    assert "also need p04, p05" in source.gaps[0]
+
+
+def test_a_day_with_too_few_label_lines_is_not_guessed_at(tmp_path):
+    miniatures.mpiigaze(tmp_path, SHOTS[:2])
+    miniatures.write(tmp_path / "Data/Original/p01/day01/0002.jpg", SHOTS[0].bgr)
+    ((image, reason),) = reasons(read_source(tmp_path))
+    assert image == "p01/day01/0001.jpg" and "fewer lines" in reason
+
+
+def test_one_persons_damaged_file_is_a_gap(tmp_path):
+    miniatures.xgaze(tmp_path / "xgaze")
+    (tmp_path / "xgaze/train/subject0003.h5").write_bytes(b"cut short")
+    miniatures.eyediap(tmp_path / "eyediap", shots=SHOTS[:2])
+    calibration = tmp_path / "eyediap/Data/2_A_CS_M/rgb_vga_calibration.txt"
+    calibration.write_text("".join(calibration.read_text().splitlines(True)[:9]))
+    for name, kept, lost in (("xgaze", "subject0000", "subject0003"), ("eyediap", "1", "2_A_CS_M")):
+        source = read_source(tmp_path / name)
+        assert list(source.counts) == [kept]
+        assert any(gap.startswith(f"{lost} is left out") for gap in source.gaps)
+
+
+def test_a_face_at_an_unexpected_scale_is_found_and_none_at_all_is_a_caveat(tmp_path):
+    miniatures.gazehub_xgaze(tmp_path)
+    miniatures.write(tmp_path / "Image/train/subject0000/0.jpg", SHOTS[0].face(448, 400))
+    noise = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+    miniatures.write(tmp_path / "Image/train/subject0000/1.jpg", noise)
+    small, absent, *_ = samples_of(tmp_path)
+    assert not small.caveat and "no face was found" in absent.caveat
+    assert (small.crops["left_eye"][..., 1] > small.crops["left_eye"][..., 0] + 120.0).any()
 
 
 @pytest.mark.parametrize(

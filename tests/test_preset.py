@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import cv2
+import keras
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -22,6 +23,7 @@ from keras_gaze.pictures import read_picture
 from keras_gaze.presets import DEFAULT_PRESET, preset_folder
 from preset import shards
 from preset.batches import as_crops
+from preset.optimizer import KernelMuon
 from preset.plan import Plan
 from rebuild_preset import rebuild
 
@@ -162,3 +164,12 @@ def test_the_recipe_resumes_on_jax_without_tensorflow_and_then_packages(facekit,
     assert record["errors"]["held_out_renders"]["mean_error_deg"] == pytest.approx(
         errors_deg.mean(), abs=0.01
     )
+
+
+def test_muon_evens_out_a_kernels_step():
+    kernel = keras.Variable(np.zeros((3, 3, 2, 4), "float32"))
+    basis, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(18, 4)))
+    gradient = (basis * (20, 5, 2, 1)).reshape(kernel.shape).astype("float32")
+    KernelMuon(1.0, weight_decay=None).apply([gradient], [kernel])
+    steps = -basis.T @ kernel.numpy().reshape(18, 4)
+    assert_allclose(steps, 0.8 * np.eye(4), atol=0.25)  # 0.2 × √18, give or take.

@@ -22,6 +22,7 @@ from keras_gaze import (
     train,
 )
 from keras_gaze.cli import main
+from keras_gaze.datasets import person_folds
 from keras_gaze.datasets.protocols import PROTOCOLS
 from keras_gaze.models import EyePairNet
 from keras_gaze.people import Person, among
@@ -82,11 +83,17 @@ def test_a_second_session_is_the_same_person():
     first, second, other = (Person("rt-gene", name) for name in ("s002", "s014", "s003"))
     assert among([second, other], [first]) == [second]
     assert among([first, other], [second]) == [first]
+    for fold in person_folds([Person("rt-gene", f"s{n:03d}") for n in range(2, 17)]):
+        for people in vars(fold).values():
+            assert (first in people) == (second in people)
 
 
 def test_gaze360s_fold_is_its_split_and_part_of_a_set_gets_plain_folds(tmp_path, caplog):
     miniatures.gaze360(tmp_path / "a/set")
-    (fold,) = prepared(tmp_path / "a").folds()
+    records = prepared(tmp_path / "a")
+    (fold,) = records.folds()
+    train(records, tmp_path / "run", "eye-pair-net", epochs=1, width=TINY_WIDTH, progress=False)
+    assert load_model(tmp_path / "run").provenance.trained_on == list(fold.train)
     assert [[s.split("/")[0] for s in subjects(people)] for people in vars(fold).values()] == [
         ["train", "train"],
         ["val"],
@@ -95,7 +102,7 @@ def test_gaze360s_fold_is_its_split_and_part_of_a_set_gets_plain_folds(tmp_path,
     miniatures.mpiifacegaze(tmp_path / "b/set")
     partial = prepared(tmp_path / "b")
     assert (partial.protocol, len(partial.folds())) == (None, 4)
-    assert "also need p04" in caplog.text and "also need p04" in partial.description.gaps[0]
+    assert "also need p04" in caplog.text and "also need p04" in partial.gaps[0]
 
 
 def test_a_network_that_needs_a_face_says_so_before_training(tmp_path):
@@ -209,3 +216,11 @@ def test_the_real_mpiifacegaze_frame_is_prepared_and_scored(real_data, tmp_path,
     summary = json.loads(capsys.readouterr().out)
     assert (summary["samples"], summary["subjects"]) == (1, ["p00"])
     assert summary["mean_error_deg"] < 10  # Straight ahead scores 16°.
+
+
+def test_a_missing_picture_of_a_dataset_is_named_and_counted(tmp_path):
+    miniatures.mpiigaze(tmp_path / "set")
+    (tmp_path / "set/Data/Original/p02/day01/0001.jpg").unlink()
+    records = prepared(tmp_path)
+    assert (records.count(), records.description.skipped) == (3, {"the picture is missing": 1})
+    assert "p02/day01/0001.jpg" in (records.folder / "skipped.csv").read_text()

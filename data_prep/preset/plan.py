@@ -1,6 +1,7 @@
 """Everything that decides the preset's weights, besides the renderer's own code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from keras_gaze.datasets.augmentation import Augmentation
 from renderer.portraits import FIRST_RESERVED_SEED, Settings
@@ -26,6 +27,15 @@ class Plan:
     uneven_light: float = 0.15
     # The network treats a mirror image alike by construction.
     augmentation: Augmentation = Augmentation(mirror=0, stretch=0.045, blur=0.08, patch=0.1)
+
+    @classmethod
+    def with_changes(cls, changes: dict[str, Any]) -> "Plan":
+        """From JSON, such as the recipe in a preset's record."""
+        augmentation = replace(cls.augmentation, **changes.get("augmentation", {}))
+        plan = replace(cls(**changes), augmentation=augmentation)
+        if plan.seed < FIRST_RESERVED_SEED:
+            raise ValueError(f"a preset's seed is {FIRST_RESERVED_SEED} or more")
+        return plan
 
     def shard_count(self, round_index: int) -> int:
         wanted = (round_index + 2) * self.new_shards_per_round

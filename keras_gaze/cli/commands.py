@@ -106,8 +106,12 @@ def cross_validate(options: Namespace) -> None:
     print(table.astype(object).where(table.notna(), "").to_string(index=False))
     if "quoted_from" in table:
         print("\nQuoted figures are the papers' own, and were not measured here.")
-    for gap in held.gaps:
+    for gap in records.gaps:
         print(f"Not the whole dataset: {gap}")
+    for reason, count in held.skipped.items():
+        print(f"Skipped by prepare: {count}, as {reason}.")
+    for caveat, count in held.caveats.items():
+        print(f"In {count} of {held.samples} samples, {caveat}.")
 
 
 def export(options: Namespace) -> None:

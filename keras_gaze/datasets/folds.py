@@ -1,8 +1,10 @@
 """Splits by person. They depend on the subjects' names alone, never on a seed or on row order."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from keras_gaze.errors import GazeError
 from keras_gaze.people import Person
@@ -19,14 +21,22 @@ class Fold:
     test: tuple[Person, ...]
 
 
-def _scrambled(people: Iterable[Person]) -> list[Person]:
+_Sessions = list[Person]
+
+
+def _scrambled(people: Iterable[Person]) -> list[_Sessions]:
+    """Each person's sessions. Nearly everyone has one."""
+    by_name = defaultdict(list)
+    for person in people:
+        by_name[min(person.names)].append(person)
     # Neighbouring names often share a day or a room.
-    return sorted(people, key=lambda person: hashlib.sha256(person.subject.encode()).digest())
+    return [by_name[n] for n in sorted(by_name, key=lambda n: hashlib.sha256(n.encode()).digest())]
 
 
-def _split(others: list[Person], test: Iterable[Person]) -> Fold:
+def _split(others: list[_Sessions], test: Iterable[Person]) -> Fold:
     count = min(max(1, round(len(others) * _VALIDATION_SHARE)), _MAX_VALIDATION_PEOPLE)
-    return Fold(tuple(sorted(others[count:])), tuple(sorted(others[:count])), tuple(sorted(test)))
+    roles = (chain(*others[count:]), chain(*others[:count]), test)
+    return Fold(*(tuple(sorted(people)) for people in roles))
 
 
 def with_validation(others: Iterable[Person], test: Iterable[Person]) -> Fold:
@@ -55,6 +65,6 @@ def person_folds(people: Iterable[Person], count: int = FOLD_COUNT) -> list[Fold
     count = min(count, len(order))
     edges = [len(order) * index // count for index in range(count + 1)]
     return [
-        _split(order[stop:] + order[:start], order[start:stop])
+        _split(order[stop:] + order[:start], chain(*order[start:stop]))
         for start, stop in zip(edges, edges[1:], strict=False)
     ]

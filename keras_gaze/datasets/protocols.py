@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import filter as filter_names
 from fnmatch import fnmatchcase
 
 from keras_gaze.datasets.folds import Fold, with_validation
@@ -19,7 +20,13 @@ class Protocol:
 
     def missing(self, subjects: Sequence[str]) -> list[str]:
         needed = [*(name for test in self.tests for name in test), *self.also_needs]
-        return [name for name in needed if not any(fnmatchcase(s, name) for s in subjects)]
+        return [name for name in needed if not filter_names(subjects, name)]
+
+    def gaps(self, subjects: Sequence[str]) -> list[str]:
+        if missing := self.missing(subjects):
+            return [f"The published folds also need {', '.join(missing)}."]
+        absent = [name for name in self.validation if not filter_names(subjects, name)]
+        return [f"The published validation also has {', '.join(absent)}."] if absent else []
 
     def folds(self, people: Sequence[Person]) -> list[Fold]:
         def named(patterns: Sequence[str]) -> tuple[Person, ...]:

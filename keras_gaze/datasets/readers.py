@@ -8,7 +8,6 @@ from keras_gaze.datasets.conversion import converted
 from keras_gaze.datasets.layouts import LAYOUTS
 from keras_gaze.datasets.manifest import is_labelled_manifest, read_manifest
 from keras_gaze.datasets.picture_folder import read_picture_folder
-from keras_gaze.datasets.protocols import PROTOCOLS
 from keras_gaze.datasets.source import Source
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike
@@ -60,10 +59,7 @@ def _read_layout(folder: Path, name: str, subset: str | None) -> Source:
     if not source.count:
         choice = f"The subset {source.subset} of {folder}" if source.subset else str(folder)
         raise GazeError(" ".join([f"{choice} has no samples.", *source.gaps]))
-    gaps = source.gaps
-    if source.protocol and (missing := PROTOCOLS[source.protocol].missing(list(source.counts))):
-        gaps = (f"The published folds also need {', '.join(missing)}.", *gaps)
-    return replace(source, layout=name, gaps=gaps)
+    return replace(source, layout=name)
 
 
 def _recognise(path: Path, format: str | None) -> tuple[str, Path]:

@@ -33,6 +33,7 @@ class Sample:
     numbers: dict[str, np.ndarray]
     visible_box: np.ndarray
     fingerprint: str
+    caveat: str
 
 
 def make_sample(entry: Entry, source: Source, settings: CropSettings) -> Sample:
@@ -73,6 +74,7 @@ def make_sample(entry: Entry, source: Source, settings: CropSettings) -> Sample:
         numbers,
         visible_box,
         fingerprint[:_FINGERPRINT_BYTES].hex(),
+        frame.caveat,
     )
 
 

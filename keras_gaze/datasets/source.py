@@ -22,7 +22,8 @@ class Frame:
     """A picture of one face. Labelled frames have either `gaze` or `target_mm` (camera frame).
 
     `eye_gazes` are the right and the left eye's own directions, where no target gives them.
-    `patches`, by crop name, stand in for cutting the picture.
+    `patches`, by crop name, stand in for cutting the picture. `caveat` says what is second best
+    about the frame, for `prepare` to count.
     """
 
     picture: np.ndarray
@@ -32,6 +33,7 @@ class Frame:
     target_mm: np.ndarray | None = None
     eye_gazes: np.ndarray | None = None
     patches: Mapping[str, Patch] = field(default_factory=dict)
+    caveat: str = ""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def _tile(sample: Sample, estimate: np.ndarray | None) -> np.ndarray:
     ]
     margins = ((_GAP_PX, _CAPTION_PX), (_GAP_PX, _GAP_PX), (0, 0))
     tile = np.pad(np.hstack([face, np.vstack(eyes)]), margins, constant_values=_PAPER_LEVEL)
-    caption = sample.subject[-16:]
+    caption = sample.subject[:20]
     if "gaze" in sample.numbers:
         pitch_deg, yaw_deg = to_angles_deg(sample.numbers["gaze"])
         caption += f"   pitch {pitch_deg:+.1f}  yaw {yaw_deg:+.1f} deg"

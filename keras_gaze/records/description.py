@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,8 @@ class Shard:
 class Description:
     """`people` maps each subject to their fingerprints, and `skipped` each reason to its count.
 
-    The fields after `shards` are those of the `Source`.
+    `caveats` counts the samples that were kept, but are second best. The fields after it are
+    those of the `Source`.
     """
 
     source: str
@@ -54,6 +55,7 @@ class Description:
     visible_box: tuple[float, ...]
     people: dict[str, list[str]]
     shards: list[Shard]
+    caveats: dict[str, int] = field(default_factory=dict)
     layout: str = "manifest"
     subset: str | None = None
     crops: tuple[str, ...] = CROP_NAMES
@@ -127,6 +129,7 @@ def _joined(parts: dict[Path, Description]) -> Description:
         first,
         samples=sum(part.samples for part in parts.values()),
         skipped=dict(sum((Counter(part.skipped) for part in parts.values()), Counter())),
+        caveats=dict(sum((Counter(part.caveats) for part in parts.values()), Counter())),
         visible_box=tuple(np.median(boxes, axis=0).round(4).tolist()),
         people=dict(sorted(people.items())),
         shards=[

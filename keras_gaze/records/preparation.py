@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -41,7 +41,9 @@ def prepare(
     require_unused(Path(folder))
     source = source if isinstance(source, Source) else read_source(source)
     _write(source, Path(folder), crop_settings, progress)
-    return Records(folder)
+    records = Records(folder)
+    _report_gaps(source, records.gaps)
+    return records
 
 
 def prepare_part(
@@ -62,22 +64,28 @@ def prepare_part(
         raise GazeError(
             f"{folder} holds {strangers[0]}, which is no part of {count}. Name another."
         )
-    return part_folder, _write(share, part_folder, crop_settings, progress)
+    description = _write(share, part_folder, crop_settings, progress)
+    _report_gaps(source, source.gaps)
+    return part_folder, description
+
+
+def _report_gaps(source: Source, gaps: Sequence[str]) -> None:
+    if gaps:
+        _logger.warning("%s is not the whole dataset:\n  %s", source.path, "\n  ".join(gaps))
 
 
 def _settings_for(source: Source, given: CropSettings | None) -> CropSettings:
     if given and source.label_rule not in (None, given.label_rule):
         raise GazeError(
             f"The labels of {source.path} already follow the {source.label_rule} rule, which "
-            f"cannot be undone without the originals. Use --label-rule {source.label_rule}."
+            f"cannot be undone. For a model of another rule, fetch the dataset's original "
+            f"pictures. Otherwise use --label-rule {source.label_rule}."
         )
     return given or CropSettings(label_rule=source.label_rule or CropSettings.label_rule)
 
 
 def _write(source: Source, folder: Path, given: CropSettings | None, progress: bool) -> Description:
     crop_settings = _settings_for(source, given)
-    if source.gaps:
-        _logger.warning("%s is not the whole dataset:\n  %s", source.path, "\n  ".join(source.gaps))
     with staged(folder) as draft:
         draft.mkdir()
         survey = Survey()
@@ -113,6 +121,7 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
             visible_box=survey.visible_box(),
             people=dict(sorted(survey.fingerprints.items())),
             shards=writer.shards(),
+            caveats=dict(survey.caveats),
             layout=source.layout,
             subset=source.subset,
             crops=source.crops,
@@ -127,6 +136,8 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
             "Skipped %d of %d rows. %s lists them all.\n%s",
             *(skipped.counts.total(), source.count, folder / SKIPPED_FILE, skipped.summary()),
         )
+    for caveat, count in survey.caveats.items():
+        _logger.warning("In %d of %d samples, %s.", count, survey.count, caveat)
     return description
 
 

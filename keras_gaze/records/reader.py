@@ -43,6 +43,12 @@ class Records:
         protocol = PROTOCOLS.get(self.description.protocol or "")
         return None if not protocol or protocol.missing(list(self.description.people)) else protocol
 
+    @property
+    def gaps(self) -> list[str]:
+        """How these records fall short of the published dataset."""
+        held, protocol = self.description, PROTOCOLS.get(self.description.protocol or "")
+        return [*(protocol.gaps(list(held.people)) if protocol else ()), *held.gaps]
+
     def folds(self) -> list[Fold]:
         return self.protocol.folds(self.people) if self.protocol else person_folds(self.people)
 

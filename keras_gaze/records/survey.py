@@ -1,6 +1,7 @@
 """What `prepare` learns about the samples as they pass, in memory that does not grow with them."""
 
 import heapq
+from collections import Counter
 
 import numpy as np
 
@@ -16,12 +17,14 @@ _VISIBLE_SHARE = 0.8
 class Survey:
     def __init__(self) -> None:
         self.count = 0
+        self.caveats: Counter[str] = Counter()
         self.fingerprints: dict[str, list[str]] = {}
         self.examples: list[Sample] = []
         self._margin_counts = np.zeros((4, _EDGE_BINS + 1), int)
 
     def add(self, sample: Sample) -> None:
         self.count += 1
+        self.caveats.update([sample.caveat] if sample.caveat else [])
         # The smallest hashes are a fair draw that any other order or subset largely repeats.
         known = self.fingerprints.get(sample.subject, [])
         self.fingerprints[sample.subject] = heapq.nsmallest(

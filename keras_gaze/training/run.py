@@ -52,13 +52,16 @@ def train(
 
     Args:
         model: A network's name to start afresh, or a preset, run or .keras file to fine-tune.
-        fold: Hold out this fold's test people. By default everyone trains or validates.
+        fold: Hold out this fold's test people. By default everyone trains or validates,
+            unless the dataset has one fixed split.
         epochs, batch_size: Those of the network's recipe by default.
         adapt_to: Records whose pictures, without their labels, are AF-Net's target domain.
         network_arguments: For the network's constructor, such as `width` and `recipe`.
     """
     folder = Path(folder)
     require_unused(folder)
+    if fold is None and records.protocol and len(records.folds()) == 1:
+        fold = 0  # Nothing but the dataset's own split keeps its people apart.
     split = hold_out_validation(records.people) if fold is None else records.fold(fold)
     network = check_training(records, model, [split], epochs, batch_size, seed, **network_arguments)
     split = _with_fresh_validation(split, network)

@@ -32,10 +32,18 @@ def _frames(folder: Path, step: int) -> list[int]:
     return sorted(set().union(*(_by_frame(folder / name, ";", step) for name in _TRACKS)))
 
 
-def _entries(folder: Path, states_file: Path, step: int) -> Iterator[Entry]:
-    with naming_damage(folder / _CALIBRATION):
-        rows = [text.split(";") for _, text in lines_of(folder / _CALIBRATION)]
-        matrix, to_world, place_m = (np.array(rows[n : n + 3], float) for n in (3, 7, 11))
+def _calibration(path: Path) -> list[np.ndarray]:
+    """The camera's matrix, its rotation into the world, and its place there in metres."""
+    with naming_damage(path):
+        rows = [text.split(";") for _, text in lines_of(path)]
+        sections = {3: (3, 3), 7: (3, 3), 11: (3,)}
+        return [np.array(rows[n : n + 3], float).reshape(shape) for n, shape in sections.items()]
+
+
+def _entries(
+    folder: Path, calibration: list[np.ndarray], states_file: Path, step: int
+) -> Iterator[Entry]:
+    matrix, to_world, place_m = calibration
     tracks = {name: _by_frame(folder / name, ";", step) for name in _TRACKS}
     states = _by_frame(states_file, None, step) if states_file.exists() else None
 
@@ -45,14 +53,14 @@ def _entries(folder: Path, states_file: Path, step: int) -> Iterator[Entry]:
         head, eyes, target = (
             numbers(tracks[n].get(index, []), size) for n, size in _TRACKS.items()
         )
-        if not (head.any() and eyes[12:].any() and target[2:].any()):
+        eyes_m = eyes[12:].reshape(2, 3)
+        if not (head.any() and eyes_m.any(axis=1).all() and target[2:].any()):
             raise GazeError("the head, the eyes or the target was not tracked")
         if bgr is None:
             raise GazeError("the video has ended, or is damaged")
-        between_eyes_m = eyes[12:].reshape(2, 3).mean(axis=0)
         pose = HeadPose(
             to_world.T @ head[:9].reshape(3, 3) @ _TO_OUR_HEAD_AXES,
-            1000 * to_world.T @ (between_eyes_m - place_m.ravel()),
+            1000 * to_world.T @ (eyes_m.mean(axis=0) - place_m),
         )
         picture = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
         return Frame(picture, Camera(matrix), pose, target_mm=1000 * target[2:])
@@ -71,12 +79,16 @@ def _read(folder: Path, subset: str | None) -> Source:
     step, recordings, gaps = _STEPS[subset], [], []
     for path in sorted(folder.glob(_RECORDINGS)):
         states_file = folder / _STATES.format(path.name)
-        if lacking := [n for n in (_VIDEO, _CALIBRATION, *_TRACKS) if not (path / n).is_file()]:
-            gaps.append(f"{path.name} is left out: it has no {', '.join(lacking)}.")
+        try:
+            if lacking := [name for name in (_VIDEO, *_TRACKS) if not (path / name).is_file()]:
+                raise GazeError(f"it has no {', '.join(lacking)}.")
+            calibration = _calibration(path / _CALIBRATION)
+        except GazeError as damage:
+            gaps.append(f"{path.name} is left out: {damage}")
             continue
         if "_CS_" in path.name and not states_file.exists():
             gaps.append(f"{path.name} has no validity marks, so its blinks are kept.")
-        entries = partial(_entries, path, states_file, step)
+        entries = partial(_entries, path, calibration, states_file, step)
         recordings.append(Recording(path.name.split("_")[0], entries, len(_frames(path, step))))
     if len(recordings) < _RECORDINGS_PUBLISHED:
         gaps.append(

@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_gaze.datasets.layouts.layout import Layout, Recording, source_of
 from keras_gaze.datasets.layouts.parsing import naming_damage, read_mat
-from keras_gaze.datasets.layouts.precut import View
+from keras_gaze.datasets.layouts.precut import OWN_EYE_CROPS, View
 from keras_gaze.datasets.source import Entry, Frame, Patch, Source
 from keras_gaze.faces import FaceFinder
 from keras_gaze.pictures import read_picture
@@ -18,6 +18,7 @@ from keras_gaze.pictures import read_picture
 DISTANCE_MM = 2200.0
 TO_OUR_AXES = np.array([-1, -1, 1])
 _HEAD_WIDTH_MM, _EYE_WINDOW_MM = 260.0, np.array([60, 40])
+_NO_EYES = "no eye is to be seen, so the eye crops are black"
 _BOXES = ("head", "face", "eye_left", "eye_right")
 
 
@@ -46,7 +47,7 @@ def _load(path: Path, gaze: np.ndarray, boxes: np.ndarray, finder: FaceFinder) -
         if centre_px is not None:
             eye = cv2.getRectSubPix(picture, window_px, centre_px.tolist())
             patches[name] = Patch(eye, _EYE_WINDOW_MM[0])
-    return view.as_patches(patches)
+    return view.as_patches(patches, OWN_EYE_CROPS if len(patches) > 1 else _NO_EYES)
 
 
 def _read(folder: Path, subset: str | None) -> Source:

@@ -18,6 +18,7 @@ from keras_gaze.datasets.layouts.precut import (
     NORMALISED_DISTANCE_MM,
     NORMALISED_EYE_MM,
     NORMALISED_FACE_MM,
+    OWN_EYE_CROPS,
     View,
 )
 from keras_gaze.datasets.source import Entry, Frame, Patch, Source
@@ -69,7 +70,8 @@ def _face(
     # In MPIIFaceGaze alone, Left is the picture's left.
     swapped = "WhichEye" in row.cells and not mirrored
     left, right = (patch(c, _TIGHT_EYE_MM) for c in ("Left", "Right")[:: -1 if swapped else 1])
-    return view.as_patches({"face": view.patch, "left_eye": left, "right_eye": right})
+    patches = {"face": view.patch, "left_eye": left, "right_eye": right}
+    return view.as_patches(patches, OWN_EYE_CROPS)
 
 
 def _unscaled_gaze(row: _Row) -> np.ndarray:
@@ -100,9 +102,9 @@ def _gaze360(row: _Row, finder: FaceFinder) -> Frame:
 
 
 def _rt_gene(row: _Row, finder: FaceFinder) -> Frame:
-    yaw_pitch_deg = to_angles_deg([row.vector("3DHead"), row.vector("3DGaze")])[:, ::-1]
+    angles_deg = to_angles_deg([row.vector("3DHead"), row.vector("3DGaze")])
     paths = [row.path(column) for column in ("Face", "Left", "Right")]
-    return rt_gene.crop_frame(paths, np.radians(yaw_pitch_deg))
+    return rt_gene.crop_frame(paths, np.radians(angles_deg))
 
 
 def _xgaze(row: _Row, finder: FaceFinder) -> Frame:

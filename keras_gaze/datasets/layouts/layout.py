@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_gaze.datasets.source import Entry, Source
+from keras_gaze.errors import GazeError
 
 LICENCES = {
     "mpii": "CC BY-NC-SA 4.0",
@@ -43,12 +44,18 @@ def source_of(
     folder: Path, dataset: str, recordings: Sequence[Recording], labelled: bool = True, **facts: Any
 ) -> Source:
     counts: Counter[str] = Counter()
+    readable, gaps = [], list(facts.pop("gaps", ()))
     for recording in recordings:
-        counts[recording.subject] += recording.count or sum(1 for _ in recording.entries())
+        try:
+            counts[recording.subject] += recording.count or sum(1 for _ in recording.entries())
+            readable.append(recording)
+        except GazeError as damage:
+            gaps.append(f"{recording.subject} is left out: {damage}")
 
     def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
-        for recording in recordings:
+        for recording in readable:
             if recording.subject in subjects:
                 yield from recording.entries()
 
+    facts["gaps"] = tuple(gaps)
     return Source(str(folder), dataset, LICENCES[dataset], labelled, +counts, entries_of, **facts)

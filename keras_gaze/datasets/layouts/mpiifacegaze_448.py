@@ -26,7 +26,7 @@ def _entries(path: Path, finder: FaceFinder) -> Iterator[Entry]:
             gaze_rad, head_rad = labels[row, :4].reshape(2, 2)
         patch = Patch(rgb, NORMALISED_FACE_MM)
         view = View(patch, to_vector(np.degrees(gaze_rad)), head_rotation(head_rad))
-        return view.as_found(finder) or view.as_placed()
+        return view.as_found_or_placed(finder)
 
     for row in range(len(faces)):
         yield Entry(path.stem, f"{path.name}#{row}", row, partial(load, row))

@@ -13,6 +13,7 @@ from keras_gaze.datasets.layouts.layout import Layout, Recording, source_of
 from keras_gaze.datasets.layouts.parsing import lines_of, naming_damage, numbers, read_mat
 from keras_gaze.datasets.layouts.precut import NORMALISED_EYE_MM, View
 from keras_gaze.datasets.source import Entry, Frame, Patch, Source
+from keras_gaze.errors import GazeError
 
 _EYES = ("right_eye", "left_eye")
 _ORIGINAL, _NORMALISED = (f"Data/{kind}/{mpii.PERSON}" for kind in ("Original", "Normalized"))
@@ -20,14 +21,19 @@ _ORIGINAL, _NORMALISED = (f"Data/{kind}/{mpii.PERSON}" for kind in ("Original", 
 
 def _original_entries(person: Path, lists: Path | None) -> Iterator[Entry]:
     def load(image: str, text: str | None) -> Frame:
+        if image.split("/")[0] in short_days:  # Labels go by line, so any of them may be shifted.
+            raise GazeError("the day's annotation.txt has fewer lines than there are pictures")
         values = numbers(mpii.require_label(text).split(), 41)
         return mpii.read_frame(person, image, values[29:35], values[26:29])
 
-    labels = {
-        f"{path.parent.name}/{line:04d}.jpg": text
-        for path in sorted(person.glob("day*/annotation.txt"))
-        for line, text in lines_of(path)
-    }
+    labels: dict[str, str] = {}
+    short_days = set()
+    for path in sorted(person.glob("day*/annotation.txt")):
+        day = {f"{path.parent.name}/{line:04d}.jpg": text for line, text in lines_of(path)}
+        last_picture = max((picture.name for picture in path.parent.glob("[0-9]*.jpg")), default="")
+        if f"{path.parent.name}/{last_picture}" > max(day, default=""):
+            short_days.add(path.parent.name)
+        labels |= day
     for line, image, text in mpii.chosen(labels, lists, person.name):
         yield Entry(person.name, f"{person.name}/{image}", line, partial(load, image, text))
 

@@ -14,6 +14,7 @@ from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
 NORMALISED_DISTANCE_MM = 600.0
 # 224 pixels at 960 / 600 a millimetre, and 60 of them.
 NORMALISED_FACE_MM, NORMALISED_EYE_MM = 140.0, 37.5
+OWN_EYE_CROPS = "no face was found, so the dataset's own eye crops serve"
 _FACE_HEIGHT_MM = 170
 
 
@@ -41,17 +42,24 @@ class View:
         camera = Camera.centred(width_px, height_px, focal_px)
         return Frame(self.patch.image, camera, HeadPose(rotation, eyes_mm), self.gaze)
 
-    def as_patches(self, patches: Mapping[str, Patch]) -> Frame:
+    def as_found_or_placed(self, finder: FaceFinder) -> Frame:
+        caveat = "no face was found, so the head pose alone placed the eyes"
+        return self.as_found(finder) or replace(self.as_placed(), caveat=caveat)
+
+    def as_patches(self, patches: Mapping[str, Patch], caveat: str = "") -> Frame:
         frame = self.as_placed()
         pose = HeadPose(frame.pose.rotation, np.array([0, 0, self.distance_mm]))
-        return replace(frame, pose=pose, patches=patches)
+        return replace(frame, pose=pose, patches=patches, caveat=caveat)
 
     def as_found(self, finder: FaceFinder, centre_px: np.ndarray | None = None) -> Frame | None:
         """With the eyes where the face finder sees them, if it does."""
         frame = self.as_placed()
         centre_px = frame.camera.matrix[:2, 2] if centre_px is None else centre_px
         size_px = _FACE_HEIGHT_MM * frame.picture.shape[1] / self.patch.width_mm
-        face = finder.near(frame.picture, centre_px, size_px)
+        # A search is slower, but does not depend on the crop's scale, which few datasets state.
+        face = finder.near(frame.picture, centre_px, size_px) or next(
+            (face for face in finder(frame.picture) if face.contains(centre_px)), None
+        )
         if face is None:
             return None
         head_deg = (

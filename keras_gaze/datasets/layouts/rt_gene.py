@@ -20,14 +20,14 @@ _LABEL_FILES, _UNLABELLED = "s[0-9]*_glasses/label_combined.txt", "s[0-9]*_nogla
 
 
 def crop_frame(paths: Sequence[Path], head_and_gaze_rad: np.ndarray | None) -> Frame:
-    """`paths` are the face, the left and the right eye. Both pairs of angles are (yaw, pitch)."""
+    """`paths` are the face, the left and the right eye."""
     patches = {
         name: Patch(read_picture(path), width_mm)
         for (name, width_mm), path in zip(_WIDTHS_MM.items(), paths, strict=True)
     }
     if head_and_gaze_rad is None:
         return View(patches["face"], None).as_patches(patches)
-    head_rad, gaze_rad = head_and_gaze_rad.reshape(2, 2)[:, ::-1]
+    head_rad, gaze_rad = head_and_gaze_rad
     view = View(patches["face"], to_vector(np.degrees(gaze_rad)), head_rotation(head_rad))
     return view.as_patches(patches)
 
@@ -36,7 +36,10 @@ def _entry(folder: Path, index: str, line: int, cells: list[str] | None) -> Entr
     paths = [folder / kind / f"{kind}_{index}_rgb.png" for kind in ("face", "left", "right")]
 
     def load() -> Frame:
-        return crop_frame(paths, None if cells is None else numbers(cells, 6)[1:5])
+        if cells is None:
+            return crop_frame(paths, None)
+        yaw_first_rad = numbers(cells, 6)[1:5].reshape(2, 2)
+        return crop_frame(paths, yaw_first_rad[:, ::-1])
 
     return Entry(folder.parent.name[:4], "/".join(paths[0].parts[-4:]), line, load)
 
@@ -67,6 +70,7 @@ def _read(folder: Path, subset: str | None) -> Source:
     recordings = [
         Recording(path.parent.name[:4], partial(_labelled_entries, path, subset))
         for path in sorted(folder.glob(_LABEL_FILES))
+        if any(folder.glob(f"*_glasses/{subset}"))
     ]
     facts = {"subset": subset, "gaze_frame": "head", "protocol": "rt-gene"}
     return source_of(folder, "rt-gene", recordings, True, **facts)

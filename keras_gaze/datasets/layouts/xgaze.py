@@ -22,7 +22,7 @@ def face_frame(
 ) -> Frame:
     gaze = None if gaze_rad is None else to_vector(np.degrees(gaze_rad))
     view = View(Patch(rgb, NORMALISED_FACE_MM), gaze, head_rotation(head_rad), _DISTANCE_MM)
-    return view.as_found(finder) or view.as_placed()
+    return view.as_found_or_placed(finder)
 
 
 def _entries(path: Path, labelled: bool, finder: FaceFinder) -> Iterator[Entry]:
