@@ -102,7 +102,7 @@ class EyePairNet(GazeModel):
     """
 
     SUMMARY = "Two eyes and no face; compact, and says how sure it is"
-    LEARNING_RATES = {"estimator": 0.001}
+    LEARNING_RATES = {"estimator": 0.002}
     EXTRA_OUTPUTS = ("uncertainty_deg", "eyes_closed")
     LOGS = ("error_deg", "uncertainty_deg")
 
@@ -160,7 +160,7 @@ class EyePairNet(GazeModel):
         super().__init__(hyperparameters, crop_settings, inputs=inputs, outputs=outputs, name=name)
 
     def training_recipe(self, sample_count: int) -> Recipe:
-        return Recipe(12, 32, self.LEARNING_RATES, ("estimator",), average_weights=True)
+        return Recipe(20, 32, self.LEARNING_RATES, ("estimator",), average_weights=True)
 
     def score(
         self, labels: dict[str, Tensor], outputs: dict[str, Tensor], weights: Tensor
