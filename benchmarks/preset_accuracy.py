@@ -106,7 +106,9 @@ def main() -> None:
         "columbia": on_columbia(model, options.columbia),
         "london": on_london(model, options.london),
     }
-    figures = json.loads(json.dumps(exact), parse_float=lambda text: round(float(text), 3))
+    figures = json.loads(
+        json.dumps(exact, default=float), parse_float=lambda text: round(float(text), 3)
+    )
     print(json.dumps(figures, indent=1))
     if options.record:
         path = preset_folder(options.model) / RECORD_FILE

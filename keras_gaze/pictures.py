@@ -1,5 +1,6 @@
 """Picture files as upright uint8 RGB arrays."""
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -28,6 +29,8 @@ def read_picture(path: PathLike) -> np.ndarray:
         with Image.open(path, formats=_FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if picture.format == "JPEG":  # Pillow takes twice as long to hand over the pixels.
+                return _decode_jpeg(path)
             ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
@@ -41,3 +44,10 @@ def read_picture(path: PathLike) -> np.ndarray:
     except (OSError, SyntaxError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise GazeError(f"the picture cannot be read: {cause}") from None
+
+
+def _decode_jpeg(path: PathLike) -> np.ndarray:
+    rgb = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    if rgb is None:
+        raise OSError("it is truncated or damaged")
+    return rgb

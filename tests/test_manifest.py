@@ -3,11 +3,12 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from PIL import Image
+from PIL import Image, ImageOps
 
 from helpers import write_manifest
 from keras_gaze import GazeError, read_manifest
 from keras_gaze.geometry import Camera, to_angles_deg
+from keras_gaze.pictures import read_picture
 from sketch_faces import Looks, sketch
 
 PICTURE, ROW = sketch(Looks(), (12.5, -20.25), (5, 10, 8), (20, -10, 550))
@@ -175,3 +176,23 @@ def test_the_camera_comes_from_the_row_then_the_file_then_the_default(tmp_path):
     assert only_frame(path).camera.matrix[0, 0] == pytest.approx(200 * 3**0.5)
     with pytest.raises(GazeError, match=r"\(400, 300\) px, the camera \(800, 600\)"):
         only_frame(path, camera=Camera(given.matrix, size_px=(800, 600)))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_jpeg_comes_out_upright_as_pillow_shows_it(tmp_path, orientation, mode):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(PICTURE).convert(mode).save(tmp_path / "é.jpg", exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(tmp_path / "é.jpg")).convert("RGB")
+    assert_allclose(read_picture(tmp_path / "é.jpg"), expected, atol=2)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("kept_share", [0.2, 0.6, 0.95])
+def test_a_jpeg_that_is_cut_short_is_refused(tmp_path, progressive, kept_share):
+    path = tmp_path / "cut.jpg"
+    Image.fromarray(PICTURE).save(path, progressive=progressive)
+    path.write_bytes(path.read_bytes()[: int(kept_share * path.stat().st_size)])
+    with pytest.raises(GazeError, match="truncated"):
+        read_picture(path)
