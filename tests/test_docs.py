@@ -34,6 +34,13 @@ def test_the_face_finders_example_finds_its_face(capsys):
     assert run_example("docs/faces.md")["face"].presence > 0.9
 
 
+def test_the_model_cards_example_reads_the_gaze():
+    names = run_example("docs/model-card.md")
+    row = next(r for r in read_rows(keras_gaze.SAMPLE_MANIFEST) if "r1-000007/000" in r["image"])
+    for axis in ("pitch_deg", "yaw_deg"):
+        assert names[axis] == pytest.approx(float(row[f"gaze_{axis}"]), abs=10)
+
+
 def test_the_export_example_gives_evaluates_answer_from_the_picture(
     manifest, records, run, tmp_path
 ):
