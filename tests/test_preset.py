@@ -102,9 +102,11 @@ def test_it_tells_closed_eyes_from_open_ones(preset, facekit, tmp_path):
         assert (flagged.mean() > 0.5) == bool(blinks)
 
 
-def test_fine_tuning_starts_from_its_weights_and_keeps_its_licence(records, tmp_path):
-    run = train(records, tmp_path, DEFAULT_PRESET, fold=0, epochs=1, progress=False)
-    assert run.validation_error_deg < 9
+@pytest.mark.parametrize("epochs", [1, None])
+def test_fine_tuning_on_a_few_pictures_does_no_harm(preset, records, tmp_path, epochs):
+    run = train(records, tmp_path, DEFAULT_PRESET, fold=0, epochs=epochs, progress=False)
+    before_deg = evaluate(preset, records, records.fold(0).validation).mean_error_deg
+    assert run.validation_error_deg < before_deg + 1
     assert load_model(tmp_path).provenance.licences == ["Apache-2.0", "unknown"]
 
 

@@ -160,7 +160,10 @@ class EyePairNet(GazeModel):
         super().__init__(hyperparameters, crop_settings, inputs=inputs, outputs=outputs, name=name)
 
     def training_recipe(self, sample_count: int) -> Recipe:
-        return Recipe(20, 32, self.LEARNING_RATES, ("estimator",), average_weights=True)
+        # A few steps at the full rate would wreck the preset's weights, with no time to recover.
+        return Recipe(
+            20, 32, self.LEARNING_RATES, ("estimator",), average_weights=True, min_warm_up_steps=150
+        )
 
     def score(
         self, labels: dict[str, Tensor], outputs: dict[str, Tensor], weights: Tensor

@@ -22,16 +22,17 @@ class Recipe:
     scheduled: tuple[str, ...] = ()
     augment: bool = True
     average_weights: bool = False
+    min_warm_up_steps: int = 0
 
     def optimizers(self, total_steps: int) -> dict[str, keras.optimizers.Optimizer]:
         """For `model.compile`."""
-        warm_up_steps = round(total_steps * _WARM_UP_SHARE)
+        warm_up_steps = max(round(total_steps * _WARM_UP_SHARE), self.min_warm_up_steps)
         optimizers = {}
         for party, rate in self.learning_rates.items():
             if party in self.scheduled:
                 rate = keras.optimizers.schedules.CosineDecay(
                     rate / 25 if warm_up_steps else rate,
-                    total_steps - warm_up_steps,
+                    max(total_steps - warm_up_steps, 1),
                     warmup_target=rate if warm_up_steps else None,
                     warmup_steps=warm_up_steps,
                 )
