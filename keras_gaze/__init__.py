@@ -25,9 +25,13 @@ _HOMES = {
     "Records": "records",
     "prepare": "records",
     "prepare_part": "records",
+    "export_litert": "export",
     "export_saved_model": "export",
     "evaluate": "evaluation",
+    "write_report": "evaluation",
     "train": "training",
+    "tune": "training",
+    "GazeHyperModel": "training",
     "cross_validate": "training",
 }
 __all__ = ["GazeError", *_SUBPACKAGES, *_HOMES]

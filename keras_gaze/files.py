@@ -1,22 +1,50 @@
 """Output that appears whole or not at all, and never replaces earlier work."""
 
+import glob
 import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from keras_gaze.errors import GazeError
+from filelock import FileLock, Timeout
+
+from keras_gaze.errors import GazeError, check_format_version
 
 PathLike = str | os.PathLike[str]
+_LOCK_FILE, _PARTIAL = ".lock", ".partial-"
 
 
 def require_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    """What a killed process leaves of its locks and drafts does not count."""
+    if folder.exists() and (
+        not folder.is_dir()
+        or any(path.name != _LOCK_FILE and _PARTIAL not in path.name for path in folder.iterdir())
+    ):
         raise GazeError(f"{folder} already exists and is not empty. Name a new folder.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps a second process out of work that could otherwise be taken for interrupted."""
+    if folder.is_file():
+        require_unused(folder)
+    is_new = not folder.exists()
+    try:
+        lock = FileLock(folder / _LOCK_FILE).acquire(blocking=False)
+    except Timeout:
+        raise GazeError(f"Another process is at work in {folder}.") from None
+    try:
+        with lock:
+            yield
+    finally:
+        with suppress(OSError):
+            (folder / _LOCK_FILE).unlink(missing_ok=True)
+            if is_new:
+                folder.rmdir()
 
 
 @contextmanager
@@ -24,12 +52,17 @@ def staged(destination: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder to. It becomes `destination` on success."""
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{destination.name}.partial-", dir=destination.parent))
+    prefix = f".{destination.name}{_PARTIAL}"
+    for earlier in destination.parent.glob(f"{glob.escape(prefix)}*/{_LOCK_FILE}"):
+        with suppress(Timeout, OSError), FileLock(earlier).acquire(blocking=False):
+            shutil.rmtree(earlier.parent)  # Its writer was killed.
+    scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=destination.parent))
     try:
-        yield scratch / destination.name
-        (scratch / destination.name).replace(destination)
+        with FileLock(scratch / _LOCK_FILE):
+            yield scratch / destination.name
+            (scratch / destination.name).replace(destination)
     finally:
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -37,16 +70,40 @@ def write_json(path: Path, content: Any) -> None:
         draft.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 
-def claim_folder(settings_file: Path, settings: dict[str, Any]) -> None:
-    """Begin work in a new folder, or continue work that was begun with the same settings."""
-    folder, wanted = settings_file.parent, json.loads(json.dumps(settings))
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text("utf-8"))
+    except ValueError:
+        raise GazeError(f"{path} is cut short or damaged.") from None
+
+
+def claim_folder(
+    settings_file: Path, settings: dict[str, Any], notes: dict[str, Any] | None = None
+) -> None:
+    """Begin work in a new folder, or continue work that was begun with the same settings.
+
+    `notes` are stored beside the settings, and may differ.
+    """
+    folder, wanted, notes = settings_file.parent, json.loads(json.dumps(settings)), notes or {}
     if not settings_file.exists():
         require_unused(folder)
-        write_json(settings_file, settings)
+        write_json(settings_file, notes | settings)
         return
-    begun = json.loads(settings_file.read_text("utf-8"))
-    if changed := [name for name in wanted | begun if wanted.get(name) != begun.get(name)]:
+    begun = read_json(settings_file)
+    if "format_version" in notes:
+        check_format_version(begun["format_version"], notes["format_version"], str(settings_file))
+    begun = {name: value for name, value in begun.items() if name not in notes}
+    if changed := list(_differences(wanted, begun)):
         raise GazeError(
             f"{folder} was begun with the settings in {settings_file}, and these differ: "
             f"{', '.join(changed)}. Use those, or a new folder."
         )
+
+
+def _differences(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
+    for name in first | second:
+        ours, theirs = first.get(name), second.get(name)
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            yield from (f"{name}.{inner}" for inner in _differences(ours, theirs))
+        elif ours != theirs:
+            yield name

@@ -64,7 +64,7 @@ def test_evaluate_is_the_mean_angle_of_predict(fitted):
     crops, labels = random_batch(7, names=model.input)
     outputs = model.predict(crops, batch_size=4, verbose=0)
     assert_allclose(np.linalg.norm(outputs["gaze"], axis=1), 1, atol=1e-5)
-    cosines = [(outputs[name] * labels[name]).sum(axis=1) for name in model.SCORED_OUTPUTS]
+    cosines = [(outputs[name] * labels[name]).sum(axis=1) for name in model.scored_outputs]
     logs = model.evaluate(crops, labels, batch_size=4, verbose=0, return_dict=True)
     assert logs["error_deg"] == pytest.approx(np.degrees(np.arccos(cosines)).mean(), abs=1e-3)
 

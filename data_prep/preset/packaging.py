@@ -10,10 +10,9 @@ import pandas as pd
 from keras_gaze.files import staged, write_json
 from keras_gaze.geometry import angle_between_deg
 from keras_gaze.models import EyePairNet, GazeModel
-from keras_gaze.models.catalogue import RUN_MODEL_FILE
 from keras_gaze.models.provenance import Provenance
 from keras_gaze.people import Person
-from keras_gaze.presets import LITERT_FILE, RECORD_FILE
+from keras_gaze.presets import RECORD_FILE, RUN_MODEL_FILE
 from preset.batches import as_crops
 from preset.plan import Plan
 from preset.rounds import resumed_model
@@ -44,7 +43,7 @@ def _on_held_out_renders(model: GazeModel, work: Path, plan: Plan) -> dict[str, 
 
 
 def package(work: Path, plan: Plan, folder: Path) -> None:
-    from keras_gaze.export.litert import to_litert
+    from keras_gaze.export.litert import to_litert, write_litert
 
     model = EyePairNet(plan.width)
     model.set_weights(resumed_model(work, plan).get_weights())
@@ -63,5 +62,5 @@ def package(work: Path, plan: Plan, folder: Path) -> None:
     with staged(folder) as draft:
         draft.mkdir()
         model.save(draft / RUN_MODEL_FILE)
-        (draft / LITERT_FILE).write_bytes(to_litert(model))
+        write_litert(model, draft, to_litert(model))
         write_json(draft / RECORD_FILE, record)

@@ -28,7 +28,10 @@ def build_parser() -> ArgumentParser:
     _train(command("train", "Train a network, or fine-tune a model, into a run folder."))
     _evaluate(command("evaluate", "Score a model on the people whom it has never met."))
     _cross_validate(command("cross-validate", "Train and test every fold, into one table."))
-    _export(command("export", "Write a model as the next version in a TF Serving repository."))
+    _tune(
+        command("tune", "Search for the β, λa or learning rates with the least validation error.")
+    )
+    _export(command("export", "Write the next version of a model, for TF Serving or for LiteRT."))
     command("models", "List the networks and presets that --model can name.")
     return parser
 
@@ -81,10 +84,18 @@ def _prepare(parser: ArgumentParser) -> None:
     setting("eye_height_px", "height of an eye crop")
 
 
-def _train(parser: ArgumentParser) -> None:
+def _tune(parser: ArgumentParser) -> None:
+    _train(parser, "OUT")
+    add = parser.add_argument_group("the search").add_argument
+    add("--trials", type=int, metavar="N", help="in all, with those already in OUT (default: 10)")
+    add("--tuner", choices=("random", "bayesian", "hyperband"), help="default: random")
+    add("--learning-rates", action="store_true", help="search them too")
+
+
+def _train(parser: ArgumentParser, folder: str = "RUN") -> None:
     add = parser.add_argument
     add("records", type=Path, metavar="RECORDS")
-    add("run", type=Path, metavar="RUN", help="a new folder")
+    add("out", type=Path, metavar=folder, help="a new folder, or one to continue in")
     add("--model", required=True, metavar="M", help=f"a network, or {_TRAINED_MODEL} to fine-tune")
     add("--fold", type=int, metavar="K", help="hold out the test people of fold K, counted from 0")
     _training_options(parser)
@@ -96,24 +107,43 @@ def _cross_validate(parser: ArgumentParser) -> None:
     add("records", type=Path, metavar="RECORDS")
     add("out", type=Path, metavar="OUT", help="a new folder, or one to continue in")
     add("--model", required=True, nargs="+", action="extend", metavar="M", help="as for train")
+    add("--ablation", action="store_true", help="af-net: also its seven ablations")
     _training_options(parser)
 
 
 def _training_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add("--folds", type=int, metavar="N", help="split the people into N, not as the dataset does")
     add("--width", type=float, metavar="W", help="layer width; 1, the default, is the paper's")
     add("--epochs", type=int, metavar="N", help="default: the network's recipe")
     add("--batch-size", type=int, metavar="N", help="default: the network's recipe")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add(
+        "--precision",
+        choices=("auto", "float32", "mixed_float16", "mixed_bfloat16"),
+        help="default: auto, the fastest that the hardware does safely",
+    )
     add("--recipe", choices=("default", "paper"), help="paper: the literal network and training")
-    add("--beta", type=float, metavar="X", help="fare-net: weight of the symmetric loss")
+    add("--beta", type=float, metavar="X", help="fare-net, are-net: weight of the symmetric loss")
     add("--lambda-a", type=float, metavar="X", help="af-net: weight of the adversarial loss")
+    for part in ("adversary", "cross-attention", "dilation"):
+        add(
+            f"--no-{part}",
+            dest=part.replace("-", "_"),
+            action="store_const",
+            const=False,
+            help=f"af-net: leave out the {part}",
+        )
 
 
 def _evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("records", type=Path, metavar="RECORDS")
     parser.add_argument("--model", default=DEFAULT_PRESET, metavar="M", help=_MODEL_OR_DEFAULT)
     parser.add_argument("--fold", type=int, metavar="K", help="only the test people of fold K")
+    parser.add_argument(
+        "--report", type=Path, metavar="DIR", help="a new folder for a page and CSVs"
+    )
+    parser.add_argument("--folds", type=int, metavar="N", help="as it was for train")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -128,4 +158,4 @@ def _export(parser: ArgumentParser) -> None:
         help="default: %(default)s",
     )
     add("--model", default=DEFAULT_PRESET, metavar="M", help=_MODEL_OR_DEFAULT)
-    add("--format", choices=("savedmodel",), default="savedmodel")
+    add("--format", choices=("savedmodel", "litert"), default="savedmodel")

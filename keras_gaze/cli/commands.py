@@ -8,11 +8,15 @@ from dataclasses import fields
 from typing import Any
 
 import keras_gaze
+from keras_gaze.files import require_unused
 from keras_gaze.geometry import CropSettings, read_camera
 from keras_gaze.presets import PRESETS
 
 _SOURCE_OPTIONS = ("format", "subset", "dataset", "licence", "gaze_frame", "gaze_origin")
-_TRAINING_OPTIONS = ("epochs", "batch_size", "seed", "width", "recipe", "beta", "lambda_a")
+_TRAINING_OPTIONS = (
+    *("folds", "epochs", "batch_size", "seed", "width", "recipe", "beta", "lambda_a", "precision"),
+    *("adversary", "cross_attention", "dilation"),
+)
 
 
 def demo(options: Namespace) -> None:
@@ -50,15 +54,30 @@ def prepare(options: Namespace) -> None:
     print(f"Check the crops and their arrows in {sheet}.", file=sys.stderr)
 
 
+def _run_options(options: Namespace) -> dict[str, Any]:
+    return _given(options, ("model", "fold", *_TRAINING_OPTIONS)) | {
+        "records": keras_gaze.Records(options.records),
+        "folder": options.out,
+        "adapt_to": keras_gaze.Records(options.adapt_to) if options.adapt_to else None,
+    }
+
+
+def _print_table(table: Any) -> None:
+    print(table.astype(object).where(table.notna(), "").to_string(index=False))
+
+
+def tune(options: Namespace) -> None:
+    given = _given(options, ("trials", "tuner", "learning_rates"))
+    if search := keras_gaze.tune(**_run_options(options), **given):
+        print(search.trials.to_string(index=False, float_format="{:.4g}".format, na_rep="failed"))
+        print(
+            f"\nThe best model is in {options.out}, beside a plot. These errors are of the "
+            "validation people, who chose it: `keras-gaze evaluate` gives a test result."
+        )
+
+
 def train(options: Namespace) -> None:
-    run = keras_gaze.train(
-        keras_gaze.Records(options.records),
-        options.run,
-        options.model,
-        fold=options.fold,
-        adapt_to=keras_gaze.Records(options.adapt_to) if options.adapt_to else None,
-        **_given(options, _TRAINING_OPTIONS),
-    )
+    run = keras_gaze.train(**_run_options(options))
     print(
         f"{run.folder}: kept epoch {run.best_epoch}, with {run.validation_error_deg:.2f}° on the "
         "validation people. That is not a test result: `keras-gaze evaluate` gives one."
@@ -67,9 +86,18 @@ def train(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     records = keras_gaze.Records(options.records)
+    if options.report:
+        require_unused(options.report)
     model = keras_gaze.load_model(options.model)
-    people = None if options.fold is None else records.fold(options.fold).test
-    summary = keras_gaze.evaluate(model, records, people, progress=True).summary()
+    people = None if options.fold is None else records.fold(options.fold, options.folds).test
+    result = keras_gaze.evaluate(model, records, people, progress=True)
+    if options.report:
+        title = f"{options.model} on {options.records}"
+        page = keras_gaze.write_report(
+            result.predictions, records, options.report, title, result.notes()
+        )
+        print(f"The report is {page}.", file=sys.stderr)
+    summary = result.summary()
     if options.json:
         print(json.dumps(summary, indent=1))
         return
@@ -77,7 +105,9 @@ def evaluate(options: Namespace) -> None:
         f"Test error: {summary['mean_error_deg']:.2f}° "
         f"on {summary['samples']} samples of {len(summary['subjects'])} people"
     )
-    if "left_error_deg" in summary:
+    if limits_deg := summary["interval_over_people_deg"]:
+        print("95% interval over people: {:.2f}° to {:.2f}°".format(*limits_deg))
+    if "right_error_deg" in summary:
         print(f"Left eye {summary['left_error_deg']:.2f}°, right {summary['right_error_deg']:.2f}°")
     for axis, line in summary["axes"].items():
         slope = "" if line["slope"] is None else f", slope {line['slope']:.2f}"
@@ -86,24 +116,27 @@ def evaluate(options: Namespace) -> None:
     print(f"\n{'subject':<{width}}  samples  error_deg")
     for subject, row in summary["per_subject"].items():
         print(f"{subject:<{width}}  {row['samples']:>7}  {row['mean_error_deg']:>9.2f}")
-    notes = {
-        "Left out, as the model trained on them": summary["left_out"]["trained_on"],
-        "Left out, as the model validated on them": summary["left_out"]["validated_on"],
-        "Scored, but the model adapted to their unlabelled pictures": summary["adapted_to"],
-    }
-    for note, subjects in notes.items():
-        if subjects:
-            print(f"\n{note}: {', '.join(subjects)}")
+    for note in result.notes():
+        print(f"\n{note}")
 
 
 def cross_validate(options: Namespace) -> None:
     records, given = keras_gaze.Records(options.records), _given(options, _TRAINING_OPTIONS)
-    table = keras_gaze.cross_validate(records, options.out, options.model, **given)
-    held, protocol = records.description, records.protocol
-    folds = f"{len(records.folds())} folds by person, not a published protocol"
+    table = keras_gaze.cross_validate(
+        records, options.out, options.model, ablation=options.ablation, **given
+    )
+    held, protocol = records.description, None if options.folds else records.protocol
+    folds = f"{len(records.folds(options.folds))} folds by person, not a published protocol"
     subset = f", subset {held.subset}" if held.subset else ""
     print(f"{held.dataset}{subset}: {protocol.summary if protocol else folds}\n")
-    print(table.astype(object).where(table.notna(), "").to_string(index=False))
+    _print_table(table)
+    if table["mean_error_deg"].count() > 1:
+        from pandas import read_csv
+
+        pairs = read_csv(options.out / "pairs.csv", converters={"model": str, "against": str})
+        print("\nPerson by person, with 95% intervals. Below zero, `model` is the better:\n")
+        _print_table(pairs[pairs["against"] == pairs["against"][0]].round(2))
+    print(f"The report is {options.out / 'report.html'}.", file=sys.stderr)
     if "quoted_from" in table:
         print("\nQuoted figures are the papers' own, and were not measured here.")
     for gap in records.gaps:
@@ -115,7 +148,10 @@ def cross_validate(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    print(keras_gaze.export_saved_model(keras_gaze.load_model(options.model), options.out))
+    write = (
+        keras_gaze.export_litert if options.format == "litert" else keras_gaze.export_saved_model
+    )
+    print(write(keras_gaze.load_model(options.model), options.out))
 
 
 def models(options: Namespace) -> None:

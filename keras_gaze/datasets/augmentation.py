@@ -36,17 +36,19 @@ class Augmentation:
 
     def __call__(
         self,
-        crops: Mapping[str, Iterable[np.ndarray]],
+        crops: Mapping[str, Iterable[np.ndarray | None]],
         directions: Batch,
         random: np.random.Generator,
         out: Batch,
         landmarks_px: Batch | None = None,
+        face_boxes: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """Write the changed crops into `out`, and return the changed directions.
 
-        `landmarks_px` are points in the crops of the same names, and are changed in place. A
-        mirror swaps the sides, so each argument needs both or neither. All is drawn
-        for the whole batch at once, to keep Python out of the loop over crops.
+        `landmarks_px` are points in the crops of the same names. They and `face_boxes` are changed
+        in place. A mirror swaps the sides, so each argument needs both or neither. All is drawn
+        for the whole batch at once, to keep Python out of the loop over crops. A crop that is None
+        is passed over, and the others change as they would have beside it.
         """
         count = len(next(iter(out.values())))
         mirrored = random.random(count) < self.mirror
@@ -73,15 +75,22 @@ class Augmentation:
             # Networks pool or stride over the face, so it can do with the cheaper sampling.
             sampling = cv2.INTER_NEAREST if name == "face" else cv2.INTER_LINEAR
             patched = random.random(count) < self.patch
+            patches = np.zeros((count, 6), int)
+            patches[patched] = _patches(size_px, patched.sum(), random)
             for index, original in enumerate(originals):
+                if original is None:
+                    continue
                 crop = out[_OTHER_SIDE.get(name, name) if mirrored[index] else name][index]
                 cv2.warpAffine(original, warps[index], size_px, crop, sampling)
                 if blurs_px[index]:
                     cv2.GaussianBlur(crop, (5, 5), blurs_px[index], crop)
                 if patched[index]:
-                    _cover_a_part(crop, random)
+                    x, y, *axes_px, angle_deg, grey = patches[index].tolist()
+                    cv2.ellipse(crop, (x, y), axes_px, angle_deg, 0, 360, (grey, grey, grey), -1)
                 cv2.LUT(crop, tone_curves[index], crop)
 
+        if face_boxes is not None:
+            face_boxes[mirrored, ::2] = 1 - face_boxes[mirrored, 2::-2]
         turned = {name: np.einsum("nij,nj->ni", turns, old) for name, old in directions.items()}
         for name, points_px in (landmarks_px or {}).items():
             points_px[:] = _swapped(moved_px, name, mirrored[:, None, None])
@@ -92,9 +101,9 @@ def _swapped(values: Batch, name: str, mirrored: np.ndarray) -> np.ndarray:
     return np.where(mirrored, values[_OTHER_SIDE.get(name, name)], values[name])
 
 
-def _cover_a_part(crop: np.ndarray, random: np.random.Generator) -> None:
-    height_px, width_px, _ = crop.shape
+def _patches(size_px: tuple[int, ...], count: int, random: np.random.Generator) -> np.ndarray:
+    """Ellipses: the centre, the two axes, the angle in degrees, and a grey level."""
+    width_px, height_px = size_px
     low = (0, 0, 0.02 * width_px, 0.02 * width_px, 0, 0)
     high = (width_px, height_px, 0.2 * width_px, 0.2 * width_px, 180, 256)
-    x, y, *axes_px, angle_deg, grey = random.uniform(low, high).astype(int).tolist()
-    cv2.ellipse(crop, (x, y), axes_px, angle_deg, 0, 360, (grey, grey, grey), -1)
+    return random.uniform(low, high, (count, 6))

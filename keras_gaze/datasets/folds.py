@@ -20,6 +20,9 @@ class Fold:
     validation: tuple[Person, ...]
     test: tuple[Person, ...]
 
+    def names(self) -> dict[str, list[str]]:
+        return {role: list(map(str, people)) for role, people in vars(self).items()}
+
 
 _Sessions = list[Person]
 
@@ -64,6 +67,10 @@ def person_folds(people: Iterable[Person], count: int = FOLD_COUNT) -> list[Fold
         )
     count = min(count, len(order))
     edges = [len(order) * index // count for index in range(count + 1)]
+    if len(order) - -(-len(order) // count) < 2:
+        raise GazeError(
+            f"{count} folds of {len(order)} people leave too few to train and validate."
+        )
     return [
         _split(order[stop:] + order[:start], chain(*order[start:stop]))
         for start, stop in zip(edges, edges[1:], strict=False)

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 from keras_gaze.datasets.sample import gaze_origins_mm
 from keras_gaze.errors import GazeError
-from keras_gaze.geometry import HeadPose, Normalisation, angle_between_deg, to_angles_deg
+from keras_gaze.geometry import HeadPose, Normalisation, angle_between_deg, to_angles_deg, to_vector
 from keras_gaze.models import GazeModel
+from keras_gaze.models.af_net import CHANNEL_LABELS
+from keras_gaze.models.inputs import SIDES
 from keras_gaze.people import Person
 from keras_gaze.records import Records
+from keras_gaze.records.schema import decode_crop
 
 _BATCH_SIZE = 64
 _FEATURES = [
@@ -23,12 +27,13 @@ _FEATURES = [
     "right_eye_mm",
     "target_mm",
 ]
+Columns = dict[str, np.ndarray]
 
 
 def prediction_table(
     model: GazeModel, records: Records, people: Sequence[Person], progress: bool = False
 ) -> pd.DataFrame:
-    """`error_deg` is the mean over both eyes for a two-eye network, which also gets one an eye."""
+    """docs/evaluation.md lists the columns."""
     records.require_labels()
     if model.provenance.gaze_frame != records.description.gaze_frame:
         raise GazeError(
@@ -36,37 +41,97 @@ def prediction_table(
             f"{records.folder} to the {records.description.gaze_frame}. Prepare the head-relative "
             "dataset again with --gaze-frame camera, and use those records."
         )
-    batches = records.dataset(model, people, batch_size=_BATCH_SIZE, extra_features=_FEATURES)
-    network = model.inference_model()
+    eyes = [name for name in records.description.crops if name != "face"]
+    batches = records.dataset(
+        model, people, batch_size=_BATCH_SIZE, extra_features=_FEATURES + eyes
+    )
+    network = model.inference_model(analysed=True)
     parts = []
-    for crops, labels in tqdm(
+    for inputs, labels in tqdm(
         batches.as_numpy_iterator(), "evaluate", len(batches), disable=not progress or None
     ):
-        outputs = network.predict_on_batch(crops)
+        outputs = network.predict_on_batch(inputs)
         normalisation = Normalisation(labels["rotation"], labels["label_depth_scale"])
         if model.provenance.gaze_origin != records.description.gaze_origin:
             sights_mm = _sights_mm(labels, model.provenance.gaze_origin, records)
             labels |= {name: normalisation.apply(sight) for name, sight in sights_mm.items()}
-        undo = normalisation.undo
-        columns = {name: [text.decode() for text in labels[name]] for name in ("subject", "image")}
-        part = pd.DataFrame(columns)
-        part[["true_pitch_deg", "true_yaw_deg"]] = to_angles_deg(undo(labels["gaze"]))
-        part[["pitch_deg", "yaw_deg"]] = to_angles_deg(undo(outputs["gaze"]))
-        for name in model.EXTRA_OUTPUTS:
-            part[name] = outputs[name]
-        errors = {
-            name.replace("gaze", "error_deg"): angle_between_deg(
-                undo(labels[name]), undo(outputs[name])
-            )
-            for name in model.SCORED_OUTPUTS
-        }
-        parts.append(part.assign(**errors | {"error_deg": np.mean(list(errors.values()), axis=0)}))
-    return pd.concat(parts, ignore_index=True)
+        parts.append(
+            {name: np.array([t.decode() for t in labels[name]]) for name in ("subject", "image")}
+            | _answers(model, labels, outputs, normalisation)
+            | _conditions(labels)
+            | _insides(labels, outputs, normalisation)
+        )
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
-def _sights_mm(
-    labels: dict[str, np.ndarray], origin: str, records: Records
-) -> dict[str, np.ndarray]:
+def _angles(prefix: str, vectors: np.ndarray) -> Columns:
+    pitch_deg, yaw_deg = to_angles_deg(vectors).T
+    return {f"{prefix}pitch_deg": pitch_deg, f"{prefix}yaw_deg": yaw_deg}
+
+
+def _answers(
+    model: GazeModel, labels: Columns, outputs: Columns, normalisation: Normalisation
+) -> Columns:
+    undo = normalisation.undo
+    errors_deg = {
+        name.replace("gaze", "error_deg"): angle_between_deg(
+            undo(labels[name]), undo(outputs[name])
+        )
+        for name in model.scored_outputs
+    }
+    return {
+        **_angles("true_", undo(labels["gaze"])),
+        **_angles("", undo(outputs["gaze"])),
+        **{name: outputs[name] for name in model.EXTRA_OUTPUTS},
+        **errors_deg,
+        "error_deg": np.mean(list(errors_deg.values()), axis=0),
+    }
+
+
+def _conditions(labels: Columns) -> Columns:
+    """What the picture was like, whatever the model."""
+    facing = -labels["head_rotation"][:, :, 2]
+    facing_in_camera = Normalisation(labels["rotation"]).undo(facing)
+    eyes_mm = [labels[f"{side}_eye_mm"] for side in SIDES]
+    left_turn_deg, right_turn_deg = (angle_between_deg(facing_in_camera, -mm) for mm in eyes_mm)
+    levels = [
+        np.array([_brightness(crop) for crop in labels[name]])
+        for name in ("left_eye", "right_eye")
+        if name in labels
+    ]
+    return {
+        **_angles("head_", facing),
+        "brightness_levels": np.mean(levels, axis=0),
+        **({"brightness_difference_levels": levels[0] - levels[1]} if len(levels) == 2 else {}),
+        "left_is_nearer": np.less_equal(*np.linalg.norm(eyes_mm, axis=-1)),
+        "left_is_more_frontal": left_turn_deg <= right_turn_deg,
+    }
+
+
+def _brightness(encoded: bytes) -> float:
+    """Pure black is padding, and does not count."""
+    grey = cv2.cvtColor(decode_crop(encoded), cv2.COLOR_RGB2GRAY)
+    return cv2.mean(grey, grey)[0]
+
+
+def _insides(labels: Columns, outputs: Columns, normalisation: Normalisation) -> Columns:
+    """E-Net's verdict, and AF-Net's channels and attention."""
+    columns = {}
+    if "reliability" in outputs:
+        columns["left_reliability"] = outputs["reliability"][:, 0]
+    for channel, label in CHANNEL_LABELS.items():
+        if (angles_rad := outputs.get(f"{channel}_angles_rad")) is not None:
+            gaze = normalisation.undo(to_vector(np.degrees(angles_rad)))
+            columns |= _angles(f"{channel}_channel_", gaze)
+            truth = normalisation.undo(labels[label])
+            columns[f"{channel}_channel_error_deg"] = angle_between_deg(truth, gaze)
+    for name in (f"{side}_attention" for side in SIDES):
+        if name in outputs:
+            columns |= {f"{name}_{place:02d}": each for place, each in enumerate(outputs[name].T)}
+    return columns
+
+
+def _sights_mm(labels: Columns, origin: str, records: Records) -> Columns:
     """From the model's own origin to the targets."""
     if not np.isfinite(labels["target_mm"]).all():
         raise GazeError(

@@ -7,24 +7,11 @@ from typing import Any
 import pandas as pd
 
 from keras_gaze.errors import GazeError
+from keras_gaze.evaluation.analyses import bias_and_slope, interval
 from keras_gaze.evaluation.predictions import prediction_table
 from keras_gaze.models import GazeModel
 from keras_gaze.people import UNNAMED_DATASET, Person, among
 from keras_gaze.records import Records
-
-_MIN_SPREAD_DEG = 0.5
-
-
-def bias_and_slope(predictions: pd.DataFrame) -> dict[str, dict[str, float | None]]:
-    """Estimate against truth, for pitch and for yaw. Truth that never varies has no slope."""
-    axes = {}
-    for axis in ("pitch", "yaw"):
-        truth_deg = predictions[f"true_{axis}_deg"]
-        miss_deg = (predictions[f"{axis}_deg"] - truth_deg + 180) % 360 - 180
-        varies = truth_deg.std() > _MIN_SPREAD_DEG
-        slope = 1 + truth_deg.cov(miss_deg) / truth_deg.std() ** 2 if varies else None
-        axes[axis] = {"bias_deg": float(miss_deg.mean()), "slope": slope}
-    return axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +27,31 @@ class Evaluation:
     def mean_error_deg(self) -> float:
         return float(self.predictions["error_deg"].mean())
 
+    def notes(self) -> list[str]:
+        """Whom the score leaves out, or flatters."""
+        groups = {
+            "Left out, as the model trained on them": self.trained_on,
+            "Left out, as the model validated on them": self.validated_on,
+            "Scored, but the model adapted to their unlabelled pictures": self.adapted_to,
+        }
+        return [
+            f"{note}: {', '.join(person.subject for person in people)}"
+            for note, people in groups.items()
+            if people
+        ]
+
     def summary(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
         per_subject = self.predictions.groupby("subject").agg(
             samples=("error_deg", "size"), mean_error_deg=("error_deg", "mean")
         )
         eye_errors = self.predictions.filter(["left_error_deg", "right_error_deg"]).mean()
+        limits_deg = interval(per_subject["mean_error_deg"]) if len(per_subject) > 1 else None
         return {
             "split": "test",
             "mean_error_deg": self.mean_error_deg,
             **{str(name): error for name, error in eye_errors.items()},
+            "interval_over_people_deg": limits_deg,
             "axes": bias_and_slope(self.predictions),
             "samples": len(self.predictions),
             "subjects": list(per_subject.index),

@@ -1,5 +1,6 @@
 """AF-Net: Wang and Yuan, Appearance-based Gaze Estimation via Adversarial Network and Attention."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,15 +11,18 @@ from keras_gaze.errors import GazeError
 from keras_gaze.geometry import CropSettings
 from keras_gaze.models import losses
 from keras_gaze.models.attention import three_channel_cross_attention
-from keras_gaze.models.blocks import Blocks, ToDirection, scaled, through
+from keras_gaze.models.autodiff import summed_over_devices
+from keras_gaze.models.blocks import Blocks, ToDirection, angles_output, scaled, through
 from keras_gaze.models.directions import Tensor, error_deg, to_angles_rad, to_vector
 from keras_gaze.models.game import Score
-from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, crop_inputs
+from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels
+from keras_gaze.models.inputs import SIDES, Inputs
 from keras_gaze.models.preprocessing import EyeWindow, VisiblePart
 from keras_gaze.models.recipe import Recipe
 
 # Each channel's own estimate is scored against this label.
-_CHANNEL_LABELS = {"left": "left_gaze", "right": "right_gaze", "face": "gaze"}
+CHANNEL_LABELS = {"left": "left_gaze", "right": "right_gaze", "face": "gaze"}
+TOKEN_GRID = (4, 8)
 _POOLED_AFTER = (1, 3, 6)
 _EYE_WINDOW_WIDTH_MM = 50
 _SMALL_SET_SAMPLES = 50_000
@@ -35,13 +39,11 @@ def _backbone(blocks: Blocks, channels: Sequence[int], dilations: Sequence[int])
 
 
 def _angle_head(name: str, width: float) -> list[Any]:
-    """(pitch, yaw) in radians, starting near straight ahead."""
-    small = keras.initializers.RandomNormal(stddev=0.005)
     return [
         layers.Flatten(name=f"{name}_flatten"),
         layers.Dropout(0.2, name=f"{name}_dropout"),
         *Blocks(name, width, batch_norm=True).dense("dense", 256),
-        layers.Dense(2, kernel_initializer=small, dtype="float32", name=f"{name}_output"),
+        angles_output(name),
     ]
 
 
@@ -71,14 +73,20 @@ class AFNet(GazeModel):
         attention_width, attention_heads: Channels of a token at width 1, and heads.
         recipe: "paper" gives the literal training. docs/af-net.md has both.
         crop_settings: Those of the records, if they are not the default.
+        adversary, cross_attention, dilation: The ablation's switches. Without cross-attention,
+            two dense layers read the eyes' features, and there is no face channel.
 
     Outputs `gaze`; the (pitch, yaw) `angles_rad` behind it; each channel's own
-    `left_angles_rad`, `right_angles_rad` and `face_angles_rad`; and Da's `source_logit`.
+    `left_angles_rad`, `right_angles_rad` and `face_angles_rad`; Da's `source_logit`; and
+    `left_attention` and `right_attention`, over each eye's 4×8 positions.
     """
 
     SUMMARY = "Two eyes and the face; an adversarial dilated extractor, fused by cross-attention"
     LEARNING_RATES = {"estimator": 0.0001, "classifier": 0.0001}
-    ADAPTS_TO_DOMAINS = True
+    ANALYSED_OUTPUTS = (
+        *(f"{channel}_angles_rad" for channel in CHANNEL_LABELS),
+        *(f"{side}_attention" for side in SIDES),
+    )
     LOGS = (
         "error_deg",
         "left_error_deg",
@@ -103,48 +111,52 @@ class AFNet(GazeModel):
         recipe: str = "default",
         crop_settings: CropSettings | None = None,
         name: str = "af-net",
+        adversary: bool = True,
+        cross_attention: bool = True,
+        dilation: bool = True,
     ) -> None:
         check_arguments(width, recipe, lambda_a=lambda_a)
-        if [*map(len, (eye_channels, face_channels, eye_dilations, face_dilations))] != [
-            7,
-            7,
-            4,
-            4,
-        ]:
+        counts = [*map(len, (eye_channels, face_channels, eye_dilations, face_dilations))]
+        if counts != [7, 7, 4, 4]:
             raise GazeError("AFNet takes 7 channel counts and 4 dilations for each backbone.")
-        crop_settings = crop_settings or CropSettings()
-        inputs = crop_inputs(crop_settings)
+        inputs = Inputs(crop_settings)
 
         # A 2×2 convolution brings each backbone's map to 4×8 tokens.
         eye_blocks, face_blocks = (Blocks(n, width, batch_norm=True) for n in ("eye", "face"))
         eye_cnn = [
-            *_backbone(eye_blocks, eye_channels, eye_dilations),
+            *_backbone(eye_blocks, eye_channels, eye_dilations if dilation else (1,) * 4),
             *eye_blocks.convolution("tokens", attention_width, 2),
         ]
         face_cnn = [
             VisiblePart(64),
-            *_backbone(face_blocks, face_channels, face_dilations),
+            *_backbone(face_blocks, face_channels, face_dilations if dilation else (1,) * 4),
             layers.MaxPooling2D((2, 1), name="face_pool_rows"),
             *face_blocks.convolution("tokens", attention_width, 2),
         ]
         maps = {}
-        span = crop_settings.px_per_mm * _EYE_WINDOW_WIDTH_MM / 64
-        for side in ("left", "right"):
+        span = inputs.settings.px_per_mm * _EYE_WINDOW_WIDTH_MM / 64
+        for side in SIDES:
             # Mirrored, a right eye looks like a left one, so one EyeCNN serves both.
             window = EyeWindow(32, 64, span, mirror=side == "right", name=f"{side}_eye_window")
             maps[side] = through(eye_cnn, window(inputs[f"{side}_eye"]))
-        maps["face"] = through(face_cnn, inputs["face"])
+        if cross_attention:
+            maps["face"] = through(face_cnn, inputs["face"])
 
         outputs = {
             f"{channel}_angles_rad": through(_angle_head(f"estimator_{channel}", width), features)
             for channel, features in maps.items()
         }
-        outputs["source_logit"] = _classifier(maps, width)
+        if adversary:
+            outputs["source_logit"] = _classifier(maps, width)
 
-        to_tokens = layers.Reshape((32, scaled(attention_width, width)), name="to_tokens")
-        tokens = {channel: to_tokens(features) for channel, features in maps.items()}
-        face_tokens = tokens.pop("face")
-        fused = three_channel_cross_attention(tokens, face_tokens, attention_heads)
+        fused = maps
+        if cross_attention:
+            shape = (math.prod(TOKEN_GRID), scaled(attention_width, width))
+            to_tokens = layers.Reshape(shape, name="to_tokens")
+            tokens = {channel: to_tokens(features) for channel, features in maps.items()}
+            face_tokens = tokens.pop("face")
+            fused, attention = three_channel_cross_attention(tokens, face_tokens, attention_heads)
+            outputs |= attention
         both = layers.Concatenate(name="fusion_features")(list(fused.values()))
         outputs["angles_rad"] = through(_angle_head("fusion", width), both)
         outputs["gaze"] = ToDirection(name="gaze")(outputs["angles_rad"])
@@ -159,17 +171,26 @@ class AFNet(GazeModel):
             "attention_width": attention_width,
             "attention_heads": attention_heads,
             "recipe": recipe,
+            "adversary": adversary,
+            "cross_attention": cross_attention,
+            "dilation": dilation,
         }
-        super().__init__(hyperparameters, crop_settings, inputs=inputs, outputs=outputs, name=name)
+        super().__init__(hyperparameters, inputs, outputs, name)
+
+    def log_names(self) -> tuple[str, ...]:
+        absent = set() if "face" in self.input else {"face_error_deg"}
+        if "source_logit" not in self.output:
+            absent |= {"appearance_loss", "classifier_accuracy"}
+        return tuple(name for name in self.LOGS if name not in absent)
 
     def training_recipe(self, sample_count: int) -> Recipe:
-        parties = tuple(self.LEARNING_RATES)
+        parties = tuple(self.learning_rates)
         if self.hyperparameters["recipe"] == "paper":
-            return Recipe(20, 256, self.LEARNING_RATES, augment=False)
+            return Recipe(20, 256, self.learning_rates, augment=False)
         if self.hyperparameters["width"] < 1 and sample_count < _SMALL_SET_SAMPLES:
             # The paper's batch and rate would leave too few, too short steps.
             return Recipe(32, 32, dict.fromkeys(parties, 0.002), scheduled=parties)
-        return Recipe(20, 256, self.LEARNING_RATES, scheduled=parties)
+        return Recipe(20, 256, self.learning_rates, scheduled=parties)
 
     def score(
         self, labels: dict[str, Tensor], outputs: dict[str, Tensor], weights: Tensor
@@ -182,25 +203,41 @@ class AFNet(GazeModel):
             "l1_loss": ops.mean(ops.abs(miss_rad), axis=-1),
             "gaze_loss": 0.0,
         }
-        for channel, label in _CHANNEL_LABELS.items():
+        channels = {c: label for c, label in CHANNEL_LABELS.items() if f"{c}_angles_rad" in outputs}
+        for channel, label in channels.items():
             angles_rad = outputs[f"{channel}_angles_rad"]
             squared_miss = ops.sum(ops.square(angles_rad - to_angles_rad(labels[label])), axis=-1)
-            terms["gaze_loss"] += squared_miss / len(_CHANNEL_LABELS)
+            terms["gaze_loss"] += squared_miss / len(channels)
             estimate = to_vector(angles_rad)
             terms[f"{channel}_error_deg"] = error_deg(labels[label], estimate, depth_scale)
 
-        source_logit, is_target = outputs["source_logit"][:, 0], labels["is_target"]
-        appearance = losses.appearance_loss(source_logit, is_target)
-        correct = ops.cast(ops.equal(source_logit < 0, is_target > 0.5), "float32")
         gaze = losses.weighted_mean(terms["l1_loss"] + terms["gaze_loss"], labelled)
+        logs = {name: (values, labelled) for name, values in terms.items()}
+        if "source_logit" not in outputs:
+            return Score({"estimator": gaze}, logs)
+        source_logit, is_target = outputs["source_logit"][:, 0], labels["is_target"]
+        appearance = losses.appearance_loss(source_logit, is_target, weights)
+        correct = ops.cast(ops.equal(source_logit < 0, is_target > 0.5), "float32")
         return Score(
             losses={
                 "estimator": gaze - self.hyperparameters["lambda_a"] * appearance,
                 "classifier": appearance,
             },
-            logs={name: (values, labelled) for name, values in terms.items()}
+            logs=logs
             | {
-                "appearance_loss": (appearance, ops.sum(weights)),
+                "appearance_loss": (summed_over_devices(appearance), ops.sum(weights)),
                 "classifier_accuracy": (correct, weights),
             },
         )
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class ExtractNet(AFNet):
+    """AF-Net's extraction network alone. It takes `AFNet`'s arguments."""
+
+    SUMMARY = "AF-Net with two dense layers on the eyes in place of cross-attention and the face"
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        if options.pop("cross_attention", False):
+            raise GazeError("Extract Net with cross-attention is af-net.")
+        super().__init__(*arguments, **{"name": "extract-net"} | options, cross_attention=False)

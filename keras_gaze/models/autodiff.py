@@ -21,6 +21,17 @@ def differentiate(
     return backends[keras.backend.backend()](forward, model)
 
 
+def summed_over_devices(value: Tensor) -> Tensor:
+    """Over those that share this step's batch. JAX's arrays span its devices by themselves."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        context = tf.distribute.get_replica_context()
+        if context and context.num_replicas_in_sync > 1:
+            return context.all_reduce("sum", tf.stop_gradient(value))
+    return value
+
+
 def run_step(
     step: Callable[[Any], Any], groups: Sequence[Sequence[keras.Variable]], *state_and_data: Any
 ) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers
 
 from keras_gaze.models import directions
@@ -11,6 +12,7 @@ from keras_gaze.models.directions import Tensor
 
 # Keras' 0.99 leaves the moving statistics far behind when an epoch is a few dozen steps.
 _BATCH_NORM_MOMENTUM = 0.9
+_MIRROR = np.array([-1, 1, 1], np.float32)
 
 
 def scaled(count: int, width: float) -> int:
@@ -36,11 +38,20 @@ class Blocks:
         name, count = f"{self.prefix}_{name}", scaled(count, self.width)
         if not self.batch_norm:
             return [kind(count, activation="relu", name=name, **options)]
-        return [
-            kind(count, use_bias=False, name=name, **options),
-            layers.BatchNormalization(momentum=_BATCH_NORM_MOMENTUM, name=f"{name}_norm"),
-            layers.ReLU(name=f"{name}_relu"),
-        ]
+        return [kind(count, use_bias=False, name=name, **options), *normalised(name)]
+
+
+def normalised(name: str) -> list[Any]:
+    return [
+        layers.BatchNormalization(momentum=_BATCH_NORM_MOMENTUM, name=f"{name}_norm"),
+        layers.ReLU(name=f"{name}_relu"),
+    ]
+
+
+def angles_output(prefix: str) -> layers.Dense:
+    """(pitch, yaw) in radians, starting near straight ahead."""
+    small = keras.initializers.RandomNormal(stddev=0.005)
+    return layers.Dense(2, kernel_initializer=small, dtype="float32", name=f"{prefix}_output")
 
 
 def through(stack: list[Any], features: Tensor) -> Tensor:
@@ -53,8 +64,24 @@ def through(stack: list[Any], features: Tensor) -> Tensor:
 class ToDirection(layers.Layer):
     """A float32 unit vector, from any 3D vector or from (pitch, yaw) in radians."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, mirror: bool = False, **options: Any) -> None:
         super().__init__(**{"dtype": "float32"} | options)
+        self.mirror = mirror
 
     def call(self, values: Tensor) -> Tensor:
-        return directions.to_vector(values) if values.shape[-1] == 2 else directions.unit(values)
+        vectors = directions.to_vector(values) if values.shape[-1] == 2 else directions.unit(values)
+        return vectors * _MIRROR if self.mirror else vectors
+
+
+@keras.saving.register_keras_serializable("keras_gaze")
+class HeadAngles(ToDirection):
+    """(pitch, yaw) in radians, from the direction that the head faces."""
+
+    def call(self, vectors: Tensor) -> Tensor:
+        return directions.to_angles_rad(super().call(vectors))
+
+
+def mean_direction(eyes: dict[str, Tensor]) -> Tensor:
+    first, *others = eyes.values()
+    total = layers.Add(dtype="float32", name="both_eyes")([first, *others]) if others else first
+    return ToDirection(name="gaze")(total)

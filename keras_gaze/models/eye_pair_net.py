@@ -18,7 +18,8 @@ from keras_gaze.models.directions import (
     to_vector,
 )
 from keras_gaze.models.game import Score
-from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, crop_inputs
+from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels
+from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.preprocessing import EyeWindow
 from keras_gaze.models.recipe import Recipe
 
@@ -116,9 +117,8 @@ class EyePairNet(GazeModel):
         check_arguments(width, recipe)
         if recipe != "default":
             raise GazeError(f"{name} comes from no paper, so it has only the default recipe.")
-        crop_settings = crop_settings or CropSettings()
-        inputs = crop_inputs(crop_settings)
-        del inputs["face"]
+        inputs = Inputs(crop_settings)
+        crop_settings = inputs.settings
 
         tower = [
             layers.Conv2D(scaled(channels, width), size, stride, "same", name=f"conv{i}", **_RELU)
@@ -157,7 +157,7 @@ class EyePairNet(GazeModel):
         answers = [through(answer, left + right), through(answer, right + left)]
         outputs |= Verdict(name="verdict")(answers, landmarks)
         hyperparameters = {"width": width, "recipe": recipe}
-        super().__init__(hyperparameters, crop_settings, inputs=inputs, outputs=outputs, name=name)
+        super().__init__(hyperparameters, inputs, outputs, name)
 
     def training_recipe(self, sample_count: int) -> Recipe:
         # A few steps at the full rate would wreck the preset's weights, with no time to recover.

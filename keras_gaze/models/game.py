@@ -1,5 +1,6 @@
 """A model of several parties, in which each party's loss updates only that party's weights."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
@@ -8,7 +9,7 @@ import keras
 from keras import ops
 
 from keras_gaze.errors import GazeError
-from keras_gaze.models.autodiff import Losses, differentiate, run_step
+from keras_gaze.models.autodiff import Losses, differentiate, run_step, summed_over_devices
 from keras_gaze.models.directions import Tensor
 
 
@@ -35,7 +36,20 @@ class Game(keras.Model):
 
     def __init__(self, **functional_arguments: Any) -> None:
         super().__init__(**functional_arguments)
-        self.log_means = [keras.metrics.Mean(name=name) for name in self.LOGS]
+        self.log_means = [keras.metrics.Mean(name=name) for name in self.log_names()]
+
+    def log_names(self) -> tuple[str, ...]:
+        return self.LOGS
+
+    @property
+    def learning_rates(self) -> dict[str, float]:
+        """Of the parties that are in this model. A variant may leave one out."""
+        lead, *_ = self.LEARNING_RATES
+        return {
+            party: rate
+            for party, rate in self.LEARNING_RATES.items()
+            if party == lead or any(layer.name.startswith(f"{party}_") for layer in self.layers)
+        }
 
     def score(
         self, labels: dict[str, Tensor], outputs: dict[str, Tensor], weights: Tensor
@@ -43,8 +57,8 @@ class Game(keras.Model):
         raise NotImplementedError
 
     def party_weights(self) -> dict[str, list[keras.Variable]]:
-        lead, *others = self.LEARNING_RATES
-        owned: dict[str, list[keras.Variable]] = {party: [] for party in self.LEARNING_RATES}
+        lead, *others = self.learning_rates
+        owned: dict[str, list[keras.Variable]] = {party: [] for party in (lead, *others)}
         for weight in self.trainable_weights:
             owners = (
                 party for party in others if re.fullmatch(_weight_pattern(party), weight.path)
@@ -70,16 +84,16 @@ class Game(keras.Model):
         self.compile(**keras.saving.deserialize_keras_object(config))
 
     def _party_optimizers(self, given: Mapping[str, Any]) -> keras.optimizers.MultiOptimizer:
-        if unknown := sorted(set(given) - set(self.LEARNING_RATES)):
+        if unknown := sorted(set(given) - set(self.learning_rates)):
             raise GazeError(
-                f"No party {unknown[0]!r}. The parties are {list(self.LEARNING_RATES)}."
+                f"No party {unknown[0]!r}. The parties are {list(self.learning_rates)}."
             )
         (_, lead), *others = (
             (
                 party,
                 keras.optimizers.get(given.get(party) or keras.optimizers.Adam(rate, name=party)),
             )
-            for party, rate in self.LEARNING_RATES.items()
+            for party, rate in self.learning_rates.items()
         )
         patterns = {_weight_pattern(party): optimizer for party, optimizer in others}
         return keras.optimizers.MultiOptimizer(keras.optimizers.OptimizerMap(lead, patterns))
@@ -96,6 +110,9 @@ class Game(keras.Model):
     def test_step(self, *state_and_data: Any) -> Any:
         state = (self.trainable_variables, self.non_trainable_variables, self.metrics_variables)
         return run_step(self._test_on, state, *state_and_data)
+
+    def _maybe_symbolic_build(self, *arguments: Any, **options: Any) -> None:
+        """All is built already, and Keras' way fails on several workers (keras#20585)."""
 
     def compute_loss(
         self,
@@ -124,15 +141,29 @@ class Game(keras.Model):
             if weights:
                 gradients.update(zip(map(id, weights), gradient(party, weights), strict=True))
         weights = self.trainable_weights
-        self.optimizer.apply([gradients[id(weight)] for weight in weights], weights)
+        in_order = [gradients[id(weight)] for weight in weights]
+        if in_order and isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
+            # Keras skips a step by one device's overflow alone, so each must see the others'.
+            overflows = summed_over_devices(
+                1 - ops.cast(self.optimizer.check_finite(in_order), "float32")
+            )
+            in_order[0] = ops.where(overflows > 0, math.nan, in_order[0])
+        self.optimizer.apply(in_order, weights)
         self._log(score)
-        return self.compute_metrics(inputs, labels, outputs, sample_weight)
+        return self._logs_so_far(inputs, labels, outputs, sample_weight)
 
     def _test_on(self, data: Any) -> dict[str, Tensor]:
         inputs, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         outputs = self(inputs, training=False)
         self._log(self._score_batch(labels, outputs, sample_weight))
-        return self.compute_metrics(inputs, labels, outputs, sample_weight)
+        return self._logs_so_far(inputs, labels, outputs, sample_weight)
+
+    def _logs_so_far(self, *batch: Any) -> dict[str, Tensor]:
+        logs = self.compute_metrics(*batch)
+        if type(getattr(self, "distribute_strategy", None)).__name__.startswith("Collective"):
+            # Keras averages the workers' logs along an axis, so they must have one.
+            return {name: ops.reshape(value, (1,)) for name, value in logs.items()}
+        return logs
 
     def _score_batch(self, labels: Any, outputs: Any, sample_weight: Tensor | None) -> Score:
         weights = ops.ones(ops.shape(keras.tree.flatten(outputs)[0])[:1], "float32")
@@ -147,5 +178,5 @@ class Game(keras.Model):
         means = {metric.name: metric for metric in self.metrics}
         for name, (values, weights) in score.logs.items():
             means[name].update_state(values, weights)
-        _, weights = score.logs[self.LOGS[0]]
-        means["loss"].update_state(self._lead_loss(score), ops.sum(weights))
+        _, weights = score.logs[self.log_names()[0]]
+        means["loss"].update_state(summed_over_devices(self._lead_loss(score)), ops.sum(weights))

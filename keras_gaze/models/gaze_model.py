@@ -13,6 +13,8 @@ from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.geometry import CROP_NAMES, CropSettings
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.game import Game
+from keras_gaze.models.inputs import Inputs
+from keras_gaze.models.precision import computing_in
 from keras_gaze.models.preprocessing import VisiblePart
 from keras_gaze.models.provenance import WHOLE_FACE, Provenance, contents_of
 from keras_gaze.models.recipe import RECIPES, Recipe
@@ -20,12 +22,6 @@ from keras_gaze.models.recipe import RECIPES, Recipe
 FORMAT_VERSION = 1
 MAX_WIDTH = 4
 GAZE_LABELS = ("gaze", "left_gaze", "right_gaze")
-
-
-def crop_inputs(settings: CropSettings) -> dict[str, keras.KerasTensor]:
-    return {
-        name: keras.Input(settings.shape(name), dtype="uint8", name=name) for name in CROP_NAMES
-    }
 
 
 def check_arguments(width: float, recipe: str, **loss_weights: float) -> None:
@@ -53,27 +49,51 @@ def complete_labels(labels: Any, weights: Tensor) -> dict[str, Tensor]:
 class GazeModel(Game):
     """Takes uint8 crops by name. Its `gaze` output is a unit vector in the virtual camera's frame.
 
-    `SCORED_OUTPUTS` are the outputs whose errors, against the labels of the same names, average
-    to the network's error. Exports also keep the `EXTRA_OUTPUTS`. `hyperparameters` are the
-    constructor's own arguments.
+    Exports also keep the `EXTRA_OUTPUTS`, and a table of predictions the `ANALYSED_OUTPUTS` too.
+    `hyperparameters` are the constructor's own arguments.
     """
 
     SUMMARY: ClassVar[str]
-    SCORED_OUTPUTS: ClassVar[tuple[str, ...]] = ("gaze",)
+    EXPORTS: ClassVar[bool] = True
     EXTRA_OUTPUTS: ClassVar[tuple[str, ...]] = ()
-    ADAPTS_TO_DOMAINS: ClassVar[bool] = False
+    ANALYSED_OUTPUTS: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
-        self, hyperparameters: dict[str, Any], crop_settings: CropSettings, **functional: Any
+        self, hyperparameters: dict[str, Any], inputs: Inputs, outputs: dict[str, Tensor], name: str
     ) -> None:
-        super().__init__(**functional)
+        super().__init__(inputs=dict(sorted(inputs.items())), outputs=outputs, name=name)
         self.hyperparameters = hyperparameters
-        self.crop_settings = crop_settings
+        self.crop_settings = inputs.settings
         self.provenance = Provenance()
 
     def training_recipe(self, sample_count: int) -> Recipe:
         """What `train` does with this network, given that many training samples."""
         raise NotImplementedError
+
+    @property
+    def loss_weight_names(self) -> list[str]:
+        """The hyperparameters that weigh a second party's say, and leave the layers as they are."""
+        names = ("beta", "lambda_a") if len(self.learning_rates) > 1 else ()
+        return [name for name in names if name in self.hyperparameters]
+
+    def set_loss_weight(self, name: str, value: float) -> None:
+        """Call `compile` afterwards."""
+        check_arguments(1, "default", **{name: value})
+        self.hyperparameters[name] = value
+
+    def in_float32(self) -> Self:
+        if self.dtype_policy.name == "float32":
+            return self
+        with computing_in("float32"):
+            twin = self.from_config(self.get_config())
+        twin.set_weights(self.get_weights())
+        twin.provenance = self.provenance
+        return twin
+
+    @property
+    def scored_outputs(self) -> tuple[str, ...]:
+        """Their errors, against the labels of the same names, average to the network's error."""
+        return tuple(name for name in GAZE_LABELS[1:] if name in self.output) or ("gaze",)
 
     @property
     def visible_box(self) -> tuple[float, ...]:
@@ -82,14 +102,18 @@ class GazeModel(Game):
             return WHOLE_FACE
         return tuple(ops.convert_to_numpy(self.get_layer(VisiblePart.NAME).box).tolist())
 
-    def inference_model(self) -> keras.Model:
+    def inference_model(self, analysed: bool = False) -> keras.Model:
         """Without the layers that only training needs."""
-        names = dict.fromkeys(("gaze", *self.SCORED_OUTPUTS, *self.EXTRA_OUTPUTS))
+        names = ["gaze", *self.scored_outputs, *self.EXTRA_OUTPUTS]
+        if analysed:
+            names += [name for name in self.ANALYSED_OUTPUTS if name in self.output]
         return keras.Model(self.input, {name: self.output[name] for name in names})
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         # Keras would cast them, and crops from 0 to 1 would turn black.
-        if any(keras.backend.is_float_dtype(crops.dtype) for crops in keras.tree.flatten(inputs)):
+        given = inputs if isinstance(inputs, Mapping) else {}
+        given = given or dict(zip(self.input, keras.tree.flatten(inputs), strict=False))
+        if any(keras.backend.is_float_dtype(given[n].dtype) for n in CROP_NAMES if n in given):
             raise GazeError("Crops are uint8, from 0 to 255. The network scales them itself.")
         return super().call(inputs, training=training, mask=mask)
 

@@ -2,14 +2,15 @@
 
 from keras import ops
 
+from keras_gaze.models.autodiff import summed_over_devices
 from keras_gaze.models.directions import Tensor
 
 _TINY = 1e-9
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """Zero if every weight is."""
-    return ops.sum(values * weights) / ops.maximum(ops.sum(weights), _TINY)
+    """Zero if every weight is. Where devices share a batch, each gets its part of the mean."""
+    return ops.sum(values * weights) / ops.maximum(summed_over_devices(ops.sum(weights)), _TINY)
 
 
 def asymmetric_loss(left_error: Tensor, right_error: Tensor) -> Tensor:
@@ -36,8 +37,8 @@ def evaluation_loss(left_error: Tensor, right_error: Tensor, reliability_logits:
     return -gap * of_better_eye(left_error, right_error, log_reliability)
 
 
-def appearance_loss(source_logit: Tensor, is_target: Tensor) -> Tensor:
+def appearance_loss(source_logit: Tensor, is_target: Tensor, weights: Tensor = 1.0) -> Tensor:
     """AF-Net's Eq. 5: cross-entropy, averaged within each domain and summed over the two."""
-    on_source = weighted_mean(ops.softplus(-source_logit), 1 - is_target)
-    on_target = weighted_mean(ops.softplus(source_logit), is_target)
+    on_source = weighted_mean(ops.softplus(-source_logit), weights * (1 - is_target))
+    on_target = weighted_mean(ops.softplus(source_logit), weights * is_target)
     return on_source + on_target

@@ -10,6 +10,7 @@ from keras import ops
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.provenance import WHOLE_FACE
 
+EYE_WINDOW_WIDTHS_MM = {"paper": 37.5, "default": 50}
 _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 # Keeps a blank or flat crop from being stretched into noise.
 _CONTRAST_FLOOR_LEVELS = 4.0
@@ -25,14 +26,27 @@ def _resized(images: Tensor, size_px: tuple[int, int]) -> Tensor:
     return images if tuple(images.shape[1:3]) == size_px else ops.image.resize(images, size_px)
 
 
+def box_mask(boxes: Tensor, cells: int) -> Tensor:
+    """A square grid for each (left, top, right, bottom), with ones inside the box."""
+    places = (np.arange(cells, dtype="float32") + 0.5) / cells
+    left, top, right, bottom = ops.split(boxes, 4, axis=-1)
+
+    def between(low: Tensor, high: Tensor) -> Tensor:
+        inside = ops.logical_and(ops.greater(places, low), ops.less(places, high))
+        return ops.cast(inside, "float32")
+
+    return ops.expand_dims(between(top, bottom), -1) * ops.expand_dims(between(left, right), -2)
+
+
 @keras.saving.register_keras_serializable("keras_gaze")
 class EyeWindow(keras.layers.Layer):
-    """The middle of an eye crop at the given size, grey, at zero mean and unit contrast.
+    """The middle of an eye crop at the given size, at zero mean and unit contrast.
 
     Args:
         span: The crop's pixels to one of the window's. A crop that is too small is taken whole.
         even_light: Divide each pixel by its surroundings, to take out shading and skin tone.
         mirror: Flip left and right.
+        colour: Keep RGB, where the default is grey.
     """
 
     def __init__(
@@ -42,27 +56,27 @@ class EyeWindow(keras.layers.Layer):
         span: float = 1.0,
         even_light: bool = True,
         mirror: bool = False,
+        colour: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32"} | options)
         self.size_px = (height_px, width_px)
-        self.span, self.even_light, self.mirror = span, even_light, mirror
+        self.span, self.even_light, self.mirror, self.colour = span, even_light, mirror, colour
 
     def call(self, crops: Tensor) -> Tensor:
         _, height_px, width_px, _ = crops.shape
         top = max(height_px - round(self.size_px[0] * self.span), 0) // 2
         left = max(width_px - round(self.size_px[1] * self.span), 0) // 2
-        window = crops[:, top : height_px - top, left : width_px - left]
-        grey = ops.matmul(ops.cast(window, "float32"), _LUMA)
-        grey = _resized(grey, self.size_px)
+        window = ops.cast(crops[:, top : height_px - top, left : width_px - left], "float32")
+        levels = _resized(window if self.colour else ops.matmul(window, _LUMA), self.size_px)
         if self.mirror:
-            grey = ops.flip(grey, axis=2)
+            levels = ops.flip(levels, axis=2)
         if self.even_light:
-            grey = _LOG_LEVELS * ops.log(grey + _DARK_NOISE_LEVELS)
-            rows_blurred = ops.average_pool(grey, (1, _SURROUND_PX), 1, "same")
-            grey = grey - ops.average_pool(rows_blurred, (_SURROUND_PX, 1), 1, "same")
-        mean, variance = ops.moments(grey, axes=(1, 2, 3), keepdims=True)
-        return (grey - mean) * ops.rsqrt(variance + _CONTRAST_FLOOR_LEVELS**2)
+            levels = _LOG_LEVELS * ops.log(levels + _DARK_NOISE_LEVELS)
+            rows_blurred = ops.average_pool(levels, (1, _SURROUND_PX), 1, "same")
+            levels = levels - ops.average_pool(rows_blurred, (_SURROUND_PX, 1), 1, "same")
+        mean, variance = ops.moments(levels, axes=(1, 2, 3), keepdims=True)
+        return (levels - mean) * ops.rsqrt(variance + _CONTRAST_FLOOR_LEVELS**2)
 
 
 @keras.saving.register_keras_serializable("keras_gaze")
@@ -86,9 +100,5 @@ class VisiblePart(keras.layers.Layer):
 
     def call(self, crops: Tensor) -> Tensor:
         face = _resized(ops.cast(crops, "float32"), (self.size_px, self.size_px))
-        places = (np.arange(self.size_px, dtype="float32") + 0.5) / self.size_px
-        left, top, right, bottom = ops.unstack(self.box)
-        columns = ops.logical_and(ops.greater(places, left), ops.less(places, right))
-        rows = ops.logical_and(ops.greater(places, top), ops.less(places, bottom))
-        mask = ops.outer(ops.cast(rows, "float32"), ops.cast(columns, "float32"))
+        mask = box_mask(self.box, self.size_px)
         return face * ops.repeat(mask[..., None] / 255, 3, axis=-1)

@@ -23,6 +23,7 @@ class Recipe:
     augment: bool = True
     average_weights: bool = False
     min_warm_up_steps: int = 0
+    adam_beta_2: float = 0.999
 
     def optimizers(self, total_steps: int) -> dict[str, keras.optimizers.Optimizer]:
         """For `model.compile`."""
@@ -36,5 +37,5 @@ class Recipe:
                     warmup_target=rate if warm_up_steps else None,
                     warmup_steps=warm_up_steps,
                 )
-            optimizers[party] = keras.optimizers.Adam(rate, name=party)
+            optimizers[party] = keras.optimizers.Adam(rate, beta_2=self.adam_beta_2, name=party)
         return optimizers

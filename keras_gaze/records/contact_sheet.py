@@ -14,12 +14,14 @@ from keras_gaze.geometry import to_angles_deg
 _COLUMNS = 4
 _FACE_PX, _EYE_WIDTH_PX, _CAPTION_PX, _GAP_PX = 192, 144, 20, 8
 _ARROW_PX = 120
-_ESTIMATE_RGB = (60, 255, 90)
-_GAZE_RGB, _HEAD_RGB, _PAPER_LEVEL = (255, 60, 40), (60, 170, 255), 245
+ESTIMATE_RGB = (60, 255, 90)
+GAZE_RGB, _HEAD_RGB, _PAPER_LEVEL = (255, 60, 40), (60, 170, 255), 245
 
 
-def _panel(
-    crop: np.ndarray, size_px: tuple[int, int], arrows: Mapping[tuple[int, ...], np.ndarray | None]
+def with_arrows(
+    crop: np.ndarray,
+    size_px: tuple[int, int],
+    arrows: Mapping[tuple[int, int, int], np.ndarray | None],
 ) -> np.ndarray:
     panel = cv2.resize(crop, size_px, interpolation=cv2.INTER_CUBIC)
     for rgb, direction in arrows.items():
@@ -34,13 +36,13 @@ def _panel(
 def _tile(sample: Sample, estimate: np.ndarray | None) -> np.ndarray:
     facing = -sample.numbers["head_rotation"][:, 2]
     crops = defaultdict(lambda: np.zeros((1, 1, 3), np.uint8), sample.crops)
-    face = _panel(crops["face"], (_FACE_PX, _FACE_PX), {_HEAD_RGB: facing / 2})
+    face = with_arrows(crops["face"], (_FACE_PX, _FACE_PX), {_HEAD_RGB: facing / 2})
     eye_size_px = (_EYE_WIDTH_PX, _FACE_PX // 2)
     eyes = [
-        _panel(
+        with_arrows(
             crops[f"{s}_eye"],
             eye_size_px,
-            {_GAZE_RGB: sample.numbers.get(f"{s}_gaze"), _ESTIMATE_RGB: estimate},
+            {GAZE_RGB: sample.numbers.get(f"{s}_gaze"), ESTIMATE_RGB: estimate},
         )
         for s in ("right", "left")
     ]

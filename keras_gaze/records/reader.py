@@ -1,9 +1,13 @@
 """A folder of records, and the datasets that it gives a model."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -13,11 +17,13 @@ from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.datasets.protocols import PROTOCOLS, Protocol
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike
+from keras_gaze.geometry import CROP_NAMES
 from keras_gaze.models import GazeModel
 from keras_gaze.models.provenance import Contents
 from keras_gaze.people import Person
 from keras_gaze.records import pipeline
 from keras_gaze.records.description import Description, Shard
+from keras_gaze.records.schema import decode_crop, parse
 
 _DEFAULT_AUGMENTATION = Augmentation()
 
@@ -38,6 +44,14 @@ class Records:
         return f"<Records {self.folder}: {self.count()} samples of {len(self.people)} people>"
 
     @property
+    def identity(self) -> str:
+        """The same for records that were moved, or prepared again in other parts."""
+        content = asdict(self.description)
+        for name in ("source", "shards", "licence", "visible_box", "gaps"):
+            del content[name]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+    @property
     def protocol(self) -> Protocol | None:
         """The dataset's published folds, if it has any and everyone whom they need is here."""
         protocol = PROTOCOLS.get(self.description.protocol or "")
@@ -49,11 +63,16 @@ class Records:
         held, protocol = self.description, PROTOCOLS.get(self.description.protocol or "")
         return [*(protocol.gaps(list(held.people)) if protocol else ()), *held.gaps]
 
-    def folds(self) -> list[Fold]:
-        return self.protocol.folds(self.people) if self.protocol else person_folds(self.people)
+    def folds(self, count: int | None = None) -> list[Fold]:
+        """The published folds, or else five by person. A `count` gives that many by person."""
+        if count is None:
+            return self.protocol.folds(self.people) if self.protocol else person_folds(self.people)
+        if not 2 <= count <= len(self.people):
+            raise GazeError(f"folds is {count}. {self.folder} allows 2 to {len(self.people)}.")
+        return person_folds(self.people, count)
 
-    def fold(self, index: int) -> Fold:
-        folds = self.folds()
+    def fold(self, index: int, count: int | None = None) -> Fold:
+        folds = self.folds(count)
         if not 0 <= index < len(folds):
             raise GazeError(f"There is no fold {index}. {self.folder} has 0 to {len(folds) - 1}.")
         return folds[index]
@@ -76,6 +95,7 @@ class Records:
         augmentation: Augmentation | None = _DEFAULT_AUGMENTATION,
         adapt_to: "Records | None" = None,
         extra_features: Sequence[str] = (),
+        share: pipeline.Share | None = None,
     ) -> tf.data.Dataset:
         """Batches of (crops, labels) for `fit`, `evaluate` and `predict`.
 
@@ -85,18 +105,19 @@ class Records:
             batch_size: That of the model's recipe by default.
             adapt_to: Records whose pictures, never their labels, fill half of each training batch.
             extra_features: Other stored features to add to the labels, as they were stored.
+            share: Give only some devices' parts of each batch, one after the other.
         """
-        self.check_fits(model)
+        self.check_fits(model, batch_size, adapt_to)
         chosen = self.select(people)
         shards, count = self._shards(chosen), self.count(chosen)
         if batch_size is None:
             batch_size = model.training_recipe(count).batch_size
-        if batch_size < 1:
-            raise GazeError(f"The batch size is {batch_size}. It must be 1 or more.")
         contents = [self._contents(chosen)]
 
         if augmentation and self.description.gaze_frame == "head":
             augmentation = replace(augmentation, roll_deg=0)  # It would turn the label alone.
+        if augmentation and ("left_eye" in model.input) != ("right_eye" in model.input):
+            augmentation = replace(augmentation, mirror=0)
 
         if not training:
             batches = pipeline.ordered_samples(self._files(shards)).batch(batch_size)
@@ -111,9 +132,6 @@ class Records:
             batches, steps = samples.batch(batch_size, drop_remainder=True), count // batch_size
         else:
             self.require_labels()
-            adapt_to.check_fits(model)
-            if not model.ADAPTS_TO_DOMAINS:
-                raise GazeError(f"{model.name} cannot adapt to unlabelled pictures. af-net can.")
             half = min(max(1, batch_size // 2), count)
             halves = (
                 self._domain(shards, False, seed).batch(half, drop_remainder=True),
@@ -124,22 +142,35 @@ class Records:
 
         dataset = pipeline.decoded(
             batches.apply(tf.data.experimental.assert_cardinality(steps)),
-            {name: self.crop_settings.shape(name) for name in model.input},
+            {name: tensor.shape[1:] for name, tensor in model.input.items()},
             augmentation,
             seed,
             hide_target_labels=adapt_to is not None,
             extra_features=extra_features,
+            share=share,
         )
         dataset.gaze_contents = contents
         return dataset
 
+    def stored(self, subject: str, position: int, features: Sequence[str]) -> dict[str, Any]:
+        """Of one sample, counted within its person as `dataset` orders them. Crops are decoded."""
+        for shard in self._shards(self.select([subject])):
+            if position < shard.samples:
+                break
+            position -= shard.samples
+        samples = pipeline.ordered_samples(self._files([shard])).skip(position).batch(1)
+        serialised, _ = next(iter(samples))
+        found = {name: values.numpy()[0] for name, values in parse(serialised, features).items()}
+        return {name: decode_crop(v) if name in CROP_NAMES else v for name, v in found.items()}
+
     @contextmanager
-    def naming_corrupt_shards(self) -> Iterator[None]:
+    def naming_corrupt_shards(self, other: "Records | None" = None) -> Iterator[None]:
         """TensorFlow's own error does not say which file failed its checksum."""
         try:
             yield
         except tf.errors.DataLossError:
-            for file in self._files(self.description.shards):
+            files = (r._files(r.description.shards) for r in (self, other) if r)
+            for file in chain.from_iterable(files):
                 try:
                     tf.data.TFRecordDataset(file).reduce(0, lambda count, _: count + 1)
                 except tf.errors.DataLossError:
@@ -157,8 +188,20 @@ class Records:
     def _domain(self, shards: Sequence[Shard], is_target: bool, seed: int) -> tf.data.Dataset:
         return pipeline.shuffled_samples(self._files(shards), [is_target] * len(shards), seed)
 
-    def check_fits(self, model: GazeModel) -> None:
-        if lacking := [name for name in model.input if name not in self.description.crops]:
+    def check_fits(
+        self, model: GazeModel, batch_size: int | None = None, adapt_to: "Records | None" = None
+    ) -> None:
+        if batch_size is not None and batch_size < 1:
+            raise GazeError(f"The batch size is {batch_size}. It must be 1 or more.")
+        if adapt_to:
+            adapt_to.check_fits(model)
+            if "classifier" not in model.learning_rates:
+                raise GazeError(
+                    f"{model.name} has no adversary, so it cannot adapt to unlabelled pictures. "
+                    "af-net and extract-net can."
+                )
+        absent = set(CROP_NAMES).difference(self.description.crops)
+        if lacking := [name for name in model.input if name in absent]:
             raise GazeError(
                 f"{model.name} needs the {' and '.join(lacking)}, but {self.folder} has only "
                 f"{' and '.join(self.description.crops)}. Choose a network that needs no more, or "

@@ -1,11 +1,8 @@
 """Every fold for each of several models, and one table of them all."""
 
-import hashlib
-import json
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +10,23 @@ import keras
 import pandas as pd
 
 from keras_gaze.datasets import Fold
-from keras_gaze.errors import GazeError
-from keras_gaze.evaluation import evaluate
-from keras_gaze.files import PathLike, claim_folder, staged
+from keras_gaze.evaluation import analyses, evaluate, write_report
+from keras_gaze.evaluation.comparison import write_comparison
+from keras_gaze.evaluation.page import write_csv
+from keras_gaze.evaluation.report import PREDICTIONS_FILE
+from keras_gaze.files import PathLike, claim_folder, locked, read_json
 from keras_gaze.models import load_model
-from keras_gaze.models.catalogue import RUN_FILE
+from keras_gaze.presets import RUN_FILE
 from keras_gaze.records import Records
 from keras_gaze.records.skipped import as_text
+from keras_gaze.training.contenders import Contender, list_contenders
+from keras_gaze.training.devices import require_one_machine
+from keras_gaze.training.plan import Choices
 from keras_gaze.training.quoted import quoted_errors
-from keras_gaze.training.run import check_training, train
+from keras_gaze.training.run import is_finished, train
 
 FORMAT_VERSION = 1
-SETTINGS_FILE, TABLE_FILE = "cross-validation.json", "results.csv"
-PREDICTIONS_FILE = "predictions.csv"
+SETTINGS_FILE, REPORT_FOLDER = "cross-validation.json", "report"
 _MODEL_FILE = "model.json"
 
 
@@ -34,80 +35,71 @@ def cross_validate(
     folder: PathLike,
     models: Sequence[PathLike],
     *,
+    folds: int | None = None,
+    ablation: bool = False,
     progress: bool = True,
     **options: Any,
 ) -> pd.DataFrame:
     """Train and test each fold that is not done yet. `options` are those of `train`.
 
-    Returns the table that it writes, of every model that has finished in `folder`. One that is
-    already trained, such as a preset, is fine-tuned in each fold.
+    Returns the table that it writes, of every model that has finished in `folder`, with those
+    named here first. One that is already trained, such as a preset, is fine-tuned in each fold.
+
+    Args:
+        folds: That many folds by person, in place of the records' own.
+        ablation: Also run AF-Net with each combination of its three switches.
     """
-    folder, folds = Path(folder), records.folds()
-    names = [Path(model).name.removesuffix(".keras") for model in models]
-    if len(set(names)) < len(names) or not all(name.strip(".") for name in names):
-        raise GazeError(f"The models need a different name each, and have {names}.")
-    for model in models:  # A mistake in the last one should not cost the first one's hours.
-        check_training(records, model, folds, **options)
-    settings = {
-        "format_version": FORMAT_VERSION,
-        "records": _identity(records),
-        **options,
-        "folds": [{role: list(map(str, p)) for role, p in vars(fold).items()} for fold in folds],
-    }
-    claim_folder(folder / SETTINGS_FILE, settings)
-    for name, model in zip(names, models, strict=True):
-        claim_folder(folder / name / _MODEL_FILE, {"started_from": str(model)})
-        for index, fold in enumerate(folds):
-            run = folder / name / f"fold-{index}"
-            if not (run / PREDICTIONS_FILE).exists():
-                if progress:
-                    print(f"{name}, fold {index} ({index + 1}/{len(folds)})", file=sys.stderr)
-                if not _is_trained(run):
-                    shutil.rmtree(run, ignore_errors=True)
-                    train(records, run, model, fold=index, progress=progress, **options)
-                _test(records, run, fold)
-    table = _table(records, folder, len(folds))
-    with staged(folder / TABLE_FILE) as draft:
-        table.assign(model=table["model"].map(as_text)).to_csv(draft, index=False)
-    return table
+    require_one_machine("cross-validate")
+    folder, splits = Path(folder), records.folds(folds)
+    contenders = list_contenders(models, options, ablation)
+    for each in contenders:  # A mistake in the last one should not cost the first one's hours.
+        if len(_prediction_files(folder / each.name)) < len(splits):
+            Choices.of(records, each.model, **each.options).starting_model(splits)
+    settings = {"records": records.identity, **options, "folds": [s.names() for s in splits]}
+    claim_folder(folder / SETTINGS_FILE, settings, notes={"format_version": FORMAT_VERSION})
+    for each in contenders:
+        with locked(folder / each.name):
+            claim_folder(folder / each.name / _MODEL_FILE, {"started_from": str(each.model)})
+            for index, split in enumerate(splits):
+                run = folder / each.name / f"fold-{index}"
+                if not (run / PREDICTIONS_FILE).exists():
+                    if progress:
+                        place = f"fold {index} ({index + 1}/{len(splits)})"
+                        print(f"{each.name}, {place}", file=sys.stderr)
+                    _run_fold(records, run, each, split, fold=index, folds=folds, progress=progress)
+    return _compare(records, folder, [each.name for each in contenders], len(splits))
 
 
-def _identity(records: Records) -> str:
-    """The same for records that were moved, or prepared again in other parts."""
-    content = asdict(records.description)
-    for name in ("source", "shards", "licence", "visible_box", "gaps"):
-        del content[name]
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _is_trained(run: Path) -> bool:
-    return (run / RUN_FILE).exists() and json.loads((run / RUN_FILE).read_text("utf-8"))["finished"]
-
-
-def _test(records: Records, run: Path, fold: Fold) -> None:
-    predictions = evaluate(load_model(run), records, fold.test).predictions
-    for name in ("subject", "image"):
-        predictions[name] = predictions[name].map(as_text)
-    with staged(run / PREDICTIONS_FILE) as draft:
-        predictions.to_csv(draft, index=False, float_format="%.4f")
+def _run_fold(
+    records: Records, run: Path, contender: Contender, split: Fold, **options: Any
+) -> None:
+    if not is_finished(run):
+        if (run / RUN_FILE).exists() and "records_identity" not in read_json(run / RUN_FILE):
+            shutil.rmtree(run)  # It was begun by a release that kept no checkpoint.
+        train(records, run, contender.model, **options, **contender.options)
+    write_csv(evaluate(load_model(run), records, split.test).predictions, run / PREDICTIONS_FILE)
     keras.backend.clear_session()
 
 
-def _table(records: Records, folder: Path, fold_count: int) -> pd.DataFrame:
-    rows = {}
-    for settings_file in sorted(folder.glob(f"*/{_MODEL_FILE}")):
-        files = list(settings_file.parent.glob(f"fold-*/{PREDICTIONS_FILE}"))
-        if len(files) == fold_count:
-            tables = (pd.read_csv(file, converters={"subject": str}) for file in files)
-            predictions = pd.concat(tables)
-            by_person_deg = predictions.groupby("subject")["error_deg"].mean()
-            rows[settings_file.parent.name] = {
-                "mean_error_deg": round(predictions["error_deg"].mean(), 2),
-                "deviation_over_people_deg": round(by_person_deg.std(), 2),
-                "people": len(by_person_deg),
-                "samples": len(predictions),
-            }
+def _prediction_files(model_folder: Path) -> list[Path]:
+    return sorted(model_folder.glob(f"fold-*/{PREDICTIONS_FILE}"))
+
+
+def _compare(records: Records, folder: Path, first: list[str], fold_count: int) -> pd.DataFrame:
+    subjects = {as_text(person.subject): person.subject for person in records.people}
+    models, text = {}, {"subject": subjects.get, "image": str}
+    found = sorted(path.parent.name for path in folder.glob(f"*/{_MODEL_FILE}"))
+    for name in dict.fromkeys(first + found):
+        if len(files := _prediction_files(folder / name)) == fold_count:
+            tables = (pd.read_csv(file, converters=text) for file in files)
+            models[name] = pd.concat(tables, ignore_index=True, join="inner")
+            if not (report := folder / name / REPORT_FOLDER).exists():
+                write_report(models[name], records, report, f"{name}, over {fold_count} folds")
+    rows: dict[str, dict[str, Any]] = {name: analyses.overall(t) for name, t in models.items()}
     for network, (error_deg, place) in quoted_errors(records.description.dataset).items():
         rows.setdefault(network, {}).update(quoted_error_deg=error_deg, quoted_from=place)
     table = pd.DataFrame(list(rows.values()), list(rows)).rename_axis("model").reset_index()
-    return table.astype({"people": "Int64", "samples": "Int64"})
+    table = table.round(2).astype({"people": "Int64", "samples": "Int64"})
+    notes = [f"{records.folder}, in {fold_count} folds. Each model's folder has its own report."]
+    write_comparison(models, table, folder, notes)
+    return table

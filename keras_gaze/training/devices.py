@@ -1,0 +1,82 @@
+"""What a run trains on: one device, several GPUs, or the machines that TF_CONFIG names."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_gaze.errors import GazeError
+from keras_gaze.records.pipeline import Share
+
+# NVIDIA's compute capabilities from which each format has tensor cores.
+_BFLOAT16_FROM, _FLOAT16_FROM = (8, 0), (7, 0)
+
+
+def fastest_precision() -> str:
+    """bfloat16 comes first, as it cannot overflow. A processor is fastest in float32."""
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    oldest = min((each.get("compute_capability", (0, 0)) for each in details), default=(0, 0))
+    if oldest >= _BFLOAT16_FROM:
+        return "mixed_bfloat16"
+    return "mixed_float16" if oldest >= _FLOAT16_FROM else "float32"
+
+
+def default_strategy() -> tf.distribute.Strategy:
+    if tf.distribute.has_strategy() or keras.backend.backend() != "tensorflow":
+        return tf.distribute.get_strategy()
+    if _machine_count() > 1:
+        return _multi_worker_strategy()
+    if len(tf.config.list_logical_devices("GPU")) > 1:
+        return tf.distribute.MirroredStrategy()
+    return tf.distribute.get_strategy()
+
+
+def _machine_count() -> int:
+    try:
+        jobs = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec().as_dict()
+    except (ValueError, TypeError, AttributeError) as error:
+        raise GazeError(f"TF_CONFIG cannot be read: {error}.") from None
+    return sum(map(len, jobs.values()))
+
+
+@functools.cache
+def _multi_worker_strategy() -> tf.distribute.Strategy:
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except (ValueError, RuntimeError) as error:
+        raise GazeError(f"The workers in TF_CONFIG cannot be joined: {error}") from None
+
+
+def require_one_machine(command: str) -> None:
+    if _machine_count() > 1:
+        raise GazeError(
+            f"TF_CONFIG names several workers, but only train uses them, not {command}."
+        )
+
+
+def is_chief(strategy: tf.distribute.Strategy) -> bool:
+    return not hasattr(strategy.cluster_resolver, "task_id") or strategy.extended.should_checkpoint
+
+
+def all_agree(strategy: tf.distribute.Strategy, number: int) -> bool:
+    """Waits for every worker, and says whether they all gave the same number."""
+    numbers = strategy.gather(strategy.run(lambda: tf.constant([number], tf.int64)), axis=0)
+    return bool(tf.reduce_all(numbers == number))
+
+
+def shared_out(dataset: Callable[..., tf.data.Dataset], strategy: tf.distribute.Strategy) -> Any:
+    """Each device gets its share of every batch, and no worker decodes another's."""
+    whole = dataset()
+    if strategy.num_replicas_in_sync == 1:
+        return whole
+
+    def of_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+        devices = context.num_replicas_in_sync // context.num_input_pipelines
+        first = context.input_pipeline_id * devices
+        return dataset(share=Share(range(first, first + devices), context.num_replicas_in_sync))
+
+    shared = strategy.distribute_datasets_from_function(of_worker)
+    shared.gaze_contents, shared._cardinality = whole.gaze_contents, len(whole)
+    return shared
