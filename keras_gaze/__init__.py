@@ -14,10 +14,17 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 # TensorFlow takes seconds to load, so each name is imported when it is first used.
 _SUBPACKAGES = (
     *("geometry", "presets", "faces", "datasets"),
-    *("models", "records", "evaluation", "training"),
+    *("models", "records", "evaluation", "tracking", "training"),
 )
 _HOMES = {
     "CropSettings": "geometry",
+    "GazeEstimator": "tracking",
+    "GazeTracker": "tracking",
+    "Profile": "tracking",
+    "calibrate": "tracking",
+    "draw": "tracking",
+    "read_picture": "pictures",
+    "read_video": "videos",
     "SAMPLE_MANIFEST": "sample",
     "read_manifest": "datasets",
     "read_source": "datasets",

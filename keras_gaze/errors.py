@@ -11,3 +11,7 @@ def check_format_version(found: int, newest: int, what: str) -> None:
             f"{what} has format version {found}, and this keras-gaze reads up to {newest}. "
             "Upgrade keras-gaze."
         )
+
+
+class WorkerLost(GazeError):
+    """Another machine of the run has gone. A new process can wait for it, and continue."""

@@ -1,5 +1,8 @@
 """Picture files as upright uint8 RGB arrays."""
 
+import io
+from pathlib import Path
+
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -9,7 +12,7 @@ from keras_gaze.files import PathLike
 
 MAX_PIXELS = 120_000_000
 # Named, because Pillow would hand some other formats to outside programs.
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "AVIF")
 PICTURE_SUFFIXES = (
     ".jpg",
     ".jpeg",
@@ -21,16 +24,39 @@ PICTURE_SUFFIXES = (
     ".ppm",
     ".pgm",
     ".gif",
+    ".avif",
+    ".heic",
+    ".heif",
 )
 
 
 def read_picture(path: PathLike) -> np.ndarray:
+    return _read(Path(path))
+
+
+def decode_picture(content: bytes) -> np.ndarray:
+    return _read(io.BytesIO(content))
+
+
+def _open(file: Path | io.BytesIO) -> Image.Image:
     try:
-        with Image.open(path, formats=_FORMATS) as picture:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        import pi_heif  # Only now, as it is slow to load.
+
+        pi_heif.register_heif_opener()
+        return Image.open(file, formats=["HEIF"])
+
+
+def _read(file: Path | io.BytesIO) -> np.ndarray:
+    try:
+        with _open(file) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if picture.format == "JPEG":  # Pillow takes twice as long to hand over the pixels.
-                return _decode_jpeg(path)
+            if picture.format in ("JPEG", "MPO"):  # Pillow takes twice as long over these.
+                return _decode_jpeg(
+                    file.read_bytes() if isinstance(file, Path) else file.getvalue()
+                )
             ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
                 return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
@@ -38,16 +64,16 @@ def read_picture(path: PathLike) -> np.ndarray:
     except FileNotFoundError:
         raise GazeError("the picture is missing") from None
     except UnidentifiedImageError:
-        raise GazeError(f"the file is not a picture ({', '.join(_FORMATS)})") from None
+        raise GazeError(f"the file is not a picture ({', '.join(_FORMATS)}, HEIC)") from None
     except Image.DecompressionBombError:
         raise GazeError(f"the picture has over {MAX_PIXELS // 10**6} megapixels") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise GazeError(f"the picture cannot be read: {cause}") from None
 
 
-def _decode_jpeg(path: PathLike) -> np.ndarray:
-    rgb = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+def _decode_jpeg(content: bytes) -> np.ndarray:
+    rgb = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
     if rgb is None:
         raise OSError("it is truncated or damaged")
     return rgb

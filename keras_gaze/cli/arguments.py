@@ -20,6 +20,8 @@ def build_parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         return subparsers.add_parser(name, help=summary, description=summary)
 
+    _predict(command("predict", "Print the gaze of each face in photos and videos, as CSV."))
+    _live(command("live", "Follow the webcam in a local web page, and calibrate it to the screen."))
     demo = command("demo", "Go the whole way, from pictures to SavedModels, on rendered people.")
     demo.add_argument(
         "out", type=Path, nargs="?", default="demo", metavar="OUT", help="a new folder"
@@ -34,6 +36,39 @@ def build_parser() -> ArgumentParser:
     _export(command("export", "Write the next version of a model, for TF Serving or for LiteRT."))
     command("models", "List the networks and presets that --model can name.")
     return parser
+
+
+def _predict(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", type=Path, nargs="+", metavar="INPUT", help="photos, videos or folders")
+    _estimator_options(parser)
+    add("--draw", type=Path, metavar="OUT", help="a new folder, or a new file for one input")
+    add("--max-faces", type=int, metavar="N", help="only the N largest")
+    add("--no-smoothing", action="store_true", help="each video frame's own estimate")
+    add("--threads", type=int, metavar="N", help="default: the cores, up to 8")
+
+
+def _live(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    _estimator_options(parser)
+    add("--out", type=Path, default="gaze-live", metavar="DIR", help="default: %(default)s")
+    add("--port", type=int, default=0, metavar="N", help="default: any that is free")
+    add("--no-browser", action="store_true", help="only print the page's address")
+
+
+def _estimator_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", default=DEFAULT_PRESET, metavar="M", help=_MODEL_OR_DEFAULT)
+    add("--profile", type=Path, metavar="FILE", help="a calibration, for points on the screen")
+    add("--camera", type=Path, metavar="FILE", help="OpenCV calibration of the camera")
+    add(
+        "--field-of-view-deg",
+        "--fov",
+        type=float,
+        metavar="X",
+        help="along the picture's longer side, in place of --camera (default: 60)",
+    )
+    add("--mirrored", action="store_true", help="the pictures are mirror images")
 
 
 def _part(text: str) -> tuple[int, int]:
@@ -144,6 +179,8 @@ def _evaluate(parser: ArgumentParser) -> None:
         "--report", type=Path, metavar="DIR", help="a new folder for a page and CSVs"
     )
     parser.add_argument("--folds", type=int, metavar="N", help="as it was for train")
+    parser.add_argument("--calibrate", type=int, metavar="N", help="on N samples of each person")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="picks those samples")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 

@@ -1,9 +1,12 @@
 """One function a command. Results go to standard output, and all else to standard error."""
 
+import io
 import json
 import sys
+import threading
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -29,6 +32,37 @@ def demo(options: Namespace) -> None:
 
 def _given(options: Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := vars(options).get(name)) is not None}
+
+
+def _estimator(options: Namespace) -> Any:
+    given = _given(options, ("model", "profile", "field_of_view_deg", "mirrored", "max_faces"))
+    camera = read_camera(options.camera) if options.camera else None
+    return keras_gaze.GazeEstimator(camera=camera, **given)
+
+
+def predict(options: Namespace) -> None:
+    from keras_gaze.tracking.prediction import predict
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid in any encoding.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    given = {"draw_to": options.draw, "threads": options.threads}
+    predict(
+        options.inputs, sys.stdout, _estimator(options), smooth=not options.no_smoothing, **given
+    )
+
+
+def live(options: Namespace) -> None:
+    import webbrowser
+
+    from keras_gaze.tracking.live import LiveServer
+
+    with LiveServer(_estimator(options), options.out, options.port) as server:
+        print(server.url, flush=True)
+        print("Open that address in a browser. Ctrl-C stops.", file=sys.stderr)
+        if not options.no_browser:
+            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.serve_forever()
 
 
 def prepare(options: Namespace) -> None:
@@ -90,7 +124,9 @@ def evaluate(options: Namespace) -> None:
         require_unused(options.report)
     model = keras_gaze.load_model(options.model)
     people = None if options.fold is None else records.fold(options.fold, options.folds).test
-    result = keras_gaze.evaluate(model, records, people, progress=True)
+    result = keras_gaze.evaluate(
+        model, records, people, calibrate=options.calibrate, seed=options.seed, progress=True
+    )
     if options.report:
         title = f"{options.model} on {options.records}"
         page = keras_gaze.write_report(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from keras_gaze.cli import commands
 from keras_gaze.cli.arguments import build_parser
 from keras_gaze.cli.quiet import native_logs_dropped
-from keras_gaze.errors import GazeError
+from keras_gaze.errors import GazeError, WorkerLost
 
 _INTERRUPTED = 130
 
@@ -26,6 +26,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nkeras-gaze: interrupted.", file=sys.stderr)
         return _INTERRUPTED
+    except WorkerLost as error:
+        print(f"keras-gaze: {error} Waiting for it, to continue.", file=sys.stderr, flush=True)
+        # A process can join the workers only once.
+        command = sys.argv[1:] if arguments is None else arguments
+        os.execv(sys.executable, [sys.executable, "-m", "keras_gaze", *command])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

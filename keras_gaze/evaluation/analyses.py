@@ -23,7 +23,7 @@ _EYES = ["left_error_deg", "right_error_deg"]
 _CONFIDENCE = 0.95
 _MIN_SPREAD_DEG = 0.5
 _CURVE_STEP_DEG = 0.5
-_CONDITION_BINS = 10
+_CONDITION_BINS = 9  # Odd, so that a range about zero is not cut there.
 _MAX_SORTED_BINS, _MIN_SORTED_BIN_SAMPLES = 90, 50
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import pandas as pd
+from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from keras_gaze.datasets.sample import gaze_origins_mm
@@ -61,7 +62,10 @@ def prediction_table(
             | _conditions(labels)
             | _insides(labels, outputs, normalisation)
         )
-    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    table = pd.DataFrame(
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    )
+    return table.assign(position=table.groupby("subject").cumcount())
 
 
 def _angles(prefix: str, vectors: np.ndarray) -> Columns:
@@ -92,6 +96,7 @@ def _conditions(labels: Columns) -> Columns:
     """What the picture was like, whatever the model."""
     facing = -labels["head_rotation"][:, :, 2]
     facing_in_camera = Normalisation(labels["rotation"]).undo(facing)
+    turns_deg = np.degrees(Rotation.from_matrix(labels["rotation"].astype(float)).as_rotvec())
     eyes_mm = [labels[f"{side}_eye_mm"] for side in SIDES]
     left_turn_deg, right_turn_deg = (angle_between_deg(facing_in_camera, -mm) for mm in eyes_mm)
     levels = [
@@ -101,6 +106,7 @@ def _conditions(labels: Columns) -> Columns:
     ]
     return {
         **_angles("head_", facing),
+        **{f"camera_turn_{axis}_deg": turn for axis, turn in zip("xyz", turns_deg.T, strict=True)},
         "brightness_levels": np.mean(levels, axis=0),
         **({"brightness_difference_levels": levels[0] - levels[1]} if len(levels) == 2 else {}),
         "left_is_nearer": np.less_equal(*np.linalg.norm(eyes_mm, axis=-1)),

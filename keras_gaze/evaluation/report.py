@@ -23,7 +23,7 @@ def write_report(
     title: str = "Gaze errors",
     notes: Sequence[str] = (),
 ) -> Path:
-    """Into a new folder. `predictions` has all of each person's rows, in `evaluate`'s order."""
+    """Into a new folder. `predictions` may be any of `evaluate`'s rows, for those records."""
     folder = Path(folder)
     require_unused(folder)
     sections = [*_errors(predictions), *_conditions(predictions), *_two_eyes(predictions)]
@@ -110,7 +110,9 @@ def _channels(predictions: pd.DataFrame) -> Iterator[Section]:
 
 
 def _cases(predictions: pd.DataFrame, records: Records) -> Iterator[Section]:
-    placed = predictions.assign(position=predictions.groupby("subject").cumcount())
+    placed = predictions
+    if "position" not in placed:  # An earlier release's table is in the records' order.
+        placed = placed.assign(position=placed.groupby("subject").cumcount())
     for name, choose in (("best", placed.nsmallest), ("worst", placed.nlargest)):
         cases = choose(_CASES_SHOWN, "error_deg")
         yield Section(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from keras_gaze.errors import GazeError
 from keras_gaze.evaluation.analyses import bias_and_slope, interval
+from keras_gaze.evaluation.calibration import calibrated
 from keras_gaze.evaluation.predictions import prediction_table
 from keras_gaze.models import GazeModel
 from keras_gaze.people import UNNAMED_DATASET, Person, among
@@ -22,6 +23,7 @@ class Evaluation:
     trained_on: list[Person]
     validated_on: list[Person]
     adapted_to: list[Person]
+    calibration_samples: int | None = None
 
     @property
     def mean_error_deg(self) -> float:
@@ -34,7 +36,8 @@ class Evaluation:
             "Left out, as the model validated on them": self.validated_on,
             "Scored, but the model adapted to their unlabelled pictures": self.adapted_to,
         }
-        return [
+        count = self.calibration_samples
+        return [f"Calibrated on {count} other samples of each person."] * bool(count) + [
             f"{note}: {', '.join(person.subject for person in people)}"
             for note, people in groups.items()
             if people
@@ -52,6 +55,7 @@ class Evaluation:
             "mean_error_deg": self.mean_error_deg,
             **{str(name): error for name, error in eye_errors.items()},
             "interval_over_people_deg": limits_deg,
+            "calibration_samples": self.calibration_samples,
             "axes": bias_and_slope(self.predictions),
             "samples": len(self.predictions),
             "subjects": list(per_subject.index),
@@ -69,9 +73,14 @@ def evaluate(
     records: Records,
     people: Iterable[Person | str] | None = None,
     *,
+    calibrate: int | None = None,
+    seed: int = 0,
     progress: bool = False,
 ) -> Evaluation:
-    """Score `people`, or everyone, except those whom the model is known to have met."""
+    """Score `people`, or everyone, except those whom the model is known to have met.
+
+    With `calibrate`, that many seeded samples of each person fit their correction, unscored.
+    """
     records.require_labels()
     provenance = model.provenance
     if people is None and (provenance.incomplete or not provenance.trained_on):
@@ -100,4 +109,8 @@ def evaluate(
         raise GazeError(message)
     with records.naming_corrupt_shards():
         predictions = prediction_table(model, records, test, progress)
-    return Evaluation(predictions, trained_on, validated_on, among(test, provenance.adapted_to))
+    if calibrate is not None:
+        predictions = calibrated(predictions, calibrate, seed)
+    return Evaluation(
+        predictions, trained_on, validated_on, among(test, provenance.adapted_to), calibrate
+    )

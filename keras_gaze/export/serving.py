@@ -13,8 +13,8 @@ from keras_gaze.geometry import CROP_NAMES, angle_between_deg
 from keras_gaze.models import GazeModel
 from keras_gaze.models.directions import DEGREES_PER_RADIAN, to_angles_rad
 from keras_gaze.models.inputs import made_up_inputs
+from keras_gaze.presets import DESCRIPTION_VERSION
 
-FORMAT_VERSION = 1
 _TOLERANCE = 0.01
 
 
@@ -29,7 +29,7 @@ def exported_network(model: GazeModel) -> keras.Model:
 def describe(model: GazeModel) -> dict[str, Any]:
     """All that a caller must know to cut the inputs and to read the answers."""
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": DESCRIPTION_VERSION,
         "network": {"name": model.name, **model.hyperparameters},
         "inputs": list(model.input),
         "crop_settings": asdict(model.crop_settings),

@@ -1,6 +1,7 @@
 """A face that was found, and its pose."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,24 +22,29 @@ _FOREHEAD, _CHIN = 10, 152
 class Face:
     """`mesh_px` has MediaPipe's 468 points as (x, y, relative depth), and `eye_corners_px` the
     right outer, right inner, left inner and left outer corner. `presence` runs from 0 to 1.
+    `eye_opening` is the gap between the lids, as a share of the eyes' width.
     """
 
     mesh_px: np.ndarray
     eye_corners_px: np.ndarray
     presence: float
+    eye_opening: float = float("nan")
 
-    @property
+    @cached_property
     def box_px(self) -> np.ndarray:
         """(left, top, right, bottom)."""
         return np.concatenate([self.mesh_px[:, :2].min(axis=0), self.mesh_px[:, :2].max(axis=0)])
 
     @property
     def size_px(self) -> float:
-        return float(np.ptp(self.mesh_px[:, :2], axis=0).max())
+        return float((self.box_px[2:] - self.box_px[:2]).max())
 
     def contains(self, point_px: np.ndarray) -> bool:
         box_px = self.box_px
         return bool((box_px[:2] <= point_px).all() and (point_px <= box_px[2:]).all())
+
+    def overlaps(self, other: "Face") -> bool:
+        return self.contains(other.eye_corners_px.mean(axis=0))
 
     def head_angles_deg(self, camera: Camera) -> np.ndarray:
         """(pitch, yaw) in the camera's frame, from points that a smile does not move."""

@@ -1,8 +1,9 @@
 """From a picture to its faces: detect, fit a mesh to each, then look closely at the eyes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from keras_gaze.errors import GazeError
 from keras_gaze.faces import model_files
 from keras_gaze.faces.detector import MESH_MARGIN, Detector
 from keras_gaze.faces.face import EYE_CORNERS, Face
@@ -14,7 +15,9 @@ from keras_gaze.geometry import unit
 _MESH_PX, _EYE_PX = 192, 64
 _MIN_PRESENCE = 0.5
 _EYE_MARGIN = 2.3
-_EYE_MESH_OUTER, _EYE_MESH_INNER = 0, 8
+_EYE_MESH_OUTER_INNER_LOWER_UPPER = [0, 8, 4, 12]
+# A face that moved less than this share of its region is framed well enough already.
+_STILL_SHARE = 0.04
 
 
 class FaceFinder:
@@ -36,21 +39,24 @@ class FaceFinder:
         )
 
     def __call__(self, picture: np.ndarray) -> list[Face]:
-        if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
-            raise GazeError(
-                f"Pictures are uint8 RGB, (rows, columns, 3), not {picture.dtype} {picture.shape}."
-            )
-        pyramid = Pyramid(picture)
+        return self.search(Pyramid(picture))
+
+    def search(self, pyramid: Pyramid, known: Sequence[Face] = ()) -> list[Face]:
+        """The faces besides those that are known."""
         whole = Region((pyramid.size_px - 1) / 2, pyramid.size_px.max(), np.array([1.0, 0.0]))
-        faces: list[Face] = []
+        faces = list(known)
         for detector in self._detectors:
             for region in detector(pyramid, whole):
                 if any(face.contains(region.centre_px) for face in faces):
                     continue
                 face = self._fit(pyramid, region)
-                if face and not any(f.contains(face.eye_corners_px.mean(axis=0)) for f in faces):
+                if face and not any(other.overlaps(face) for other in faces):
                     faces.append(face)
-        return sorted(faces, key=lambda face: -face.size_px)
+        return sorted(faces[len(known) :], key=lambda face: -face.size_px)
+
+    def refit(self, pyramid: Pyramid, earlier: Face) -> Face | None:
+        """The same face, in the next frame."""
+        return self._fit(pyramid, _region_around(earlier.mesh_px[:, :2]), _STILL_SHARE)
 
     def near(self, picture: np.ndarray, centre_px: np.ndarray, size_px: float) -> Face | None:
         """An upright face of about this place and size. It is quicker than a search."""
@@ -58,7 +64,7 @@ class FaceFinder:
             Pyramid(picture), Region(centre_px, size_px * MESH_MARGIN, np.array([1.0, 0.0]))
         )
 
-    def _fit(self, pyramid: Pyramid, region: Region) -> Face | None:
+    def _fit(self, pyramid: Pyramid, region: Region, still_share: float = 0) -> Face | None:
         # The second pass is framed by the first, so the result hardly depends on the detector.
         for _ in range(2):
             points, logit = self._face_mesh(region.patch(pyramid, _MESH_PX))
@@ -68,21 +74,25 @@ class FaceFinder:
             fractions = points.reshape(-1, 3) / _MESH_PX
             depths_px = fractions[:, 2] * region.side_px
             mesh_px = np.column_stack([region.to_picture(fractions[:, :2]), depths_px])
-            region = _region_around(mesh_px[:, :2])
+            framed, region = region, _region_around(mesh_px[:, :2])
+            if np.linalg.norm(region.centre_px - framed.centre_px) < still_share * region.side_px:
+                break
         right_outer, right_inner, left_inner, left_outer = mesh_px[EYE_CORNERS, :2]
-        right = self._eye_corners(pyramid, right_outer, right_inner, mirrored=False)
-        left = self._eye_corners(pyramid, left_inner, left_outer, mirrored=True)
-        return Face(mesh_px, np.concatenate([right, left[::-1]]), presence)
+        right = self._eye_points(pyramid, right_outer, right_inner, mirrored=False)
+        left = self._eye_points(pyramid, left_inner, left_outer, mirrored=True)
+        eyes_px = np.array([right, left])
+        width_px, gap_px = np.linalg.norm(eyes_px[:, ::2] - eyes_px[:, 1::2], axis=-1).sum(axis=0)
+        return Face(mesh_px, np.concatenate([right[:2], left[1::-1]]), presence, gap_px / width_px)
 
-    def _eye_corners(
+    def _eye_points(
         self, pyramid: Pyramid, start_px: np.ndarray, end_px: np.ndarray, mirrored: bool
     ) -> np.ndarray:
-        """Outer, then inner. The model knows only right eyes, so a left one is mirrored."""
+        """Corners and lids. The model knows only right eyes, so a left one is mirrored."""
         side_px = float(np.linalg.norm(end_px - start_px)) * _EYE_MARGIN
         region = Region((start_px + end_px) / 2, side_px, unit(end_px - start_px), mirrored)
         outline, _ = self._eye_mesh(region.patch(pyramid, _EYE_PX))
-        corners = outline.reshape(-1, 3)[[_EYE_MESH_OUTER, _EYE_MESH_INNER], :2]
-        return region.to_picture(corners / _EYE_PX)
+        points = outline.reshape(-1, 3)[_EYE_MESH_OUTER_INNER_LOWER_UPPER, :2]
+        return region.to_picture(points / _EYE_PX)
 
 
 def _region_around(mesh_px: np.ndarray) -> Region:

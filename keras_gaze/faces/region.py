@@ -5,11 +5,23 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from keras_gaze.errors import GazeError
+
+
+def require_rgb(picture: np.ndarray) -> None:
+    if not isinstance(picture, np.ndarray):
+        raise GazeError(f"Pictures are NumPy arrays, not {type(picture).__name__}.")
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise GazeError(
+            f"Pictures are uint8 RGB, (rows, columns, 3), not {picture.dtype} {picture.shape}."
+        )
+
 
 class Pyramid:
     """A picture and its halvings, each made when first needed, so that no patch aliases."""
 
     def __init__(self, picture: np.ndarray) -> None:
+        require_rgb(picture)
         self.size_px = np.array(picture.shape[1::-1])
         self._levels = [picture]
 

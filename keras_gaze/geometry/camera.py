@@ -14,6 +14,10 @@ _MATRIX_KEYS = ("cameramatrix", "k", "mtx")
 _DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "camdistortion", "d", "dist")
 
 
+def _focal_px(side_px: int, field_of_view_deg: float) -> float:
+    return float(side_px / 2 / np.tan(np.radians(field_of_view_deg) / 2))
+
+
 @dataclass(frozen=True, eq=False)
 class Camera:
     """`size_px` is the (width, height) that the camera was calibrated at, if that is known."""
@@ -26,8 +30,7 @@ class Camera:
     def centred(cls, width_px: int, height_px: int, focal_px: float | None = None) -> "Camera":
         """An ideal camera. By default it sees 60° along the picture's longer side."""
         if focal_px is None:
-            half_view_rad = np.radians(DEFAULT_FIELD_OF_VIEW_DEG) / 2
-            focal_px = max(width_px, height_px) / 2 / np.tan(half_view_rad)
+            focal_px = _focal_px(max(width_px, height_px), DEFAULT_FIELD_OF_VIEW_DEG)
         centre_x, centre_y = (width_px - 1) / 2, (height_px - 1) / 2
         return cls(np.array([[focal_px, 0, centre_x], [0, focal_px, centre_y], [0, 0, 1]]))
 
@@ -44,11 +47,15 @@ class Camera:
         return np.column_stack([on_plane, np.ones(len(on_plane))])
 
 
-def camera_for(picture: np.ndarray, calibrated: Camera | None) -> Camera:
-    """The calibrated camera if there is one, else the default for the picture's size."""
+def camera_for(
+    picture: np.ndarray,
+    calibrated: Camera | None,
+    field_of_view_deg: float = DEFAULT_FIELD_OF_VIEW_DEG,
+) -> Camera:
+    """The calibrated camera if there is one, else an ideal one with that view."""
     size_px = picture.shape[1::-1]
     if calibrated is None:
-        return Camera.centred(*size_px)
+        return Camera.centred(size_px[0], size_px[1], _focal_px(max(size_px), field_of_view_deg))
     if calibrated.size_px not in (None, size_px):
         raise GazeError(f"the picture is {size_px} px, the camera {calibrated.size_px}")
     return calibrated

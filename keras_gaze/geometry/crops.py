@@ -1,5 +1,6 @@
 """The one function that cuts crops, for training and prediction alike."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import cv2
@@ -26,12 +27,26 @@ class Crops:
 
     images: dict[str, np.ndarray]
     normalisation: Normalisation
-    visible_box: np.ndarray
-    face_box: np.ndarray
     projections: dict[str, np.ndarray]
+    _maps: dict[str, np.ndarray]
+    _picture_size_px: np.ndarray
+
+    @property
+    def visible_box(self) -> np.ndarray:
+        return _visible_box(self._maps["face"], self._picture_size_px)
+
+    @property
+    def face_box(self) -> np.ndarray:
+        return (_bounds_px(self._maps["face"]) / self._picture_size_px).ravel()
 
 
-def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: CropSettings) -> Crops:
+def cut_crops(
+    picture: np.ndarray,
+    camera: Camera,
+    pose: HeadPose,
+    settings: CropSettings,
+    names: Collection[str] = CROP_NAMES,
+) -> Crops:
     centre_mm = pose.place(REFERENCE_POINTS_MM[settings.reference_point])
     normalisation = normalisation_toward(
         centre_mm, pose.rotation, settings.distance_mm, settings.label_rule
@@ -44,6 +59,8 @@ def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: Cro
     maps, projections = {}, {}
     face_mm = pose.place(REFERENCE_POINTS_MM["face-centre"])
     for name, middle_mm in zip(CROP_NAMES, (face_mm, left_eye_mm, right_eye_mm), strict=True):
+        if name not in names:
+            continue
         height_px, width_px, _ = settings.shape(name)
         # The crops share one virtual camera. Only the window onto its picture moves.
         x, y, z = to_virtual @ middle_mm
@@ -58,14 +75,8 @@ def cut_crops(picture: np.ndarray, camera: Camera, pose: HeadPose, settings: Cro
             (width_px, height_px),
             cv2.CV_32FC2,
         )
-    size_px = np.array(picture.shape[1::-1])
-    return Crops(
-        images={name: _sample(picture, where, step_px) for name, where in maps.items()},
-        normalisation=normalisation,
-        visible_box=_visible_box(maps["face"], size_px),
-        face_box=(_bounds_px(maps["face"]) / size_px).ravel(),
-        projections=projections,
-    )
+    images = {name: _sample(picture, where, step_px) for name, where in maps.items()}
+    return Crops(images, normalisation, projections, maps, np.array(picture.shape[1::-1]))
 
 
 def _bounds_px(where: np.ndarray) -> np.ndarray:

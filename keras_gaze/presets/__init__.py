@@ -10,6 +10,7 @@ DEFAULT_PRESET = "rendered-eyes"
 PRESETS = {DEFAULT_PRESET: "eye-pair-net, trained only on our renders; free for commercial use"}
 RUN_FILE, RUN_MODEL_FILE, RECORD_FILE = "run.json", "model.keras", "preset.json"
 LITERT_FILE, DESCRIPTION_FILE = "model.tflite", "keras_gaze.json"
+DESCRIPTION_VERSION = 1
 _logger = logging.getLogger(__name__)
 
 

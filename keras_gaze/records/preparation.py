@@ -1,10 +1,7 @@
 """From a dataset to a folder of records."""
 
 import logging
-import os
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -15,6 +12,7 @@ from keras_gaze.datasets.sample import Sample, make_sample
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, require_unused, staged
 from keras_gaze.geometry import CropSettings
+from keras_gaze.parallel import map_in_order, usable_cores
 from keras_gaze.records.contact_sheet import write_contact_sheet
 from keras_gaze.records.description import Description, part_name
 from keras_gaze.records.reader import Records
@@ -24,10 +22,7 @@ from keras_gaze.records.skipped import SKIPPED_FILE, SkippedRows
 from keras_gaze.records.survey import Survey
 
 CONTACT_SHEET_FILE = "contact-sheet.png"
-_MAX_THREADS = 8
 _logger = logging.getLogger(__name__)
-
-_Job = tuple[Entry, Future[tuple[Sample, bytes]]]
 
 
 def prepare(
@@ -86,6 +81,11 @@ def _settings_for(source: Source, given: CropSettings | None) -> CropSettings:
 
 def _write(source: Source, folder: Path, given: CropSettings | None, progress: bool) -> Description:
     crop_settings = _settings_for(source, given)
+
+    def convert(entry: Entry) -> tuple[Sample, bytes]:
+        sample = make_sample(entry, source, crop_settings)
+        return sample, serialise(sample)
+
     with staged(folder) as draft:
         draft.mkdir()
         survey = Survey()
@@ -95,12 +95,11 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
             tqdm(total=source.count, desc="prepare", unit=" rows", disable=not progress) as bar,
         ):
             skipped = SkippedRows(skipped_file)
-            for entry, job in _in_parallel(source, crop_settings):
-                try:
-                    sample, serialised = job.result()
-                except GazeError as reason:
-                    skipped.add(entry, str(reason))
+            for entry, result in map_in_order(convert, source.entries(), usable_cores()):
+                if isinstance(result, GazeError):
+                    skipped.add(entry, str(result))
                 else:
+                    sample, serialised = result
                     writer.write(sample.subject, serialised)
                     survey.add(sample)
                 bar.update()
@@ -139,20 +138,3 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
     for caveat, count in survey.caveats.items():
         _logger.warning("In %d of %d samples, %s.", count, survey.count, caveat)
     return description
-
-
-def _in_parallel(source: Source, settings: CropSettings) -> Iterator[_Job]:
-    """Jobs in the source's order, only a few ahead. OpenCV and Pillow release the GIL."""
-
-    def convert(entry: Entry) -> tuple[Sample, bytes]:
-        sample = make_sample(entry, source, settings)
-        return sample, serialise(sample)
-
-    threads = min(os.cpu_count() or 1, _MAX_THREADS)
-    waiting: deque[_Job] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for entry in source.entries():
-            waiting.append((entry, pool.submit(convert, entry)))
-            if len(waiting) > 4 * threads:
-                yield waiting.popleft()
-        yield from waiting

@@ -76,7 +76,7 @@ def _run_fold(
     if not is_finished(run):
         if (run / RUN_FILE).exists() and "records_identity" not in read_json(run / RUN_FILE):
             shutil.rmtree(run)  # It was begun by a release that kept no checkpoint.
-        train(records, run, contender.model, **options, **contender.options)
+        train(records, run, contender.model, litert=False, **options, **contender.options)
     write_csv(evaluate(load_model(run), records, split.test).predictions, run / PREDICTIONS_FILE)
     keras.backend.clear_session()
 

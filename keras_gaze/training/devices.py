@@ -1,13 +1,14 @@
 """What a run trains on: one device, several GPUs, or the machines that TF_CONFIG names."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from keras_gaze.errors import GazeError
+from keras_gaze.errors import GazeError, WorkerLost
 from keras_gaze.records.pipeline import Share
 
 # NVIDIA's compute capabilities from which each format has tensor cores.
@@ -47,6 +48,17 @@ def _multi_worker_strategy() -> tf.distribute.Strategy:
         return tf.distribute.MultiWorkerMirroredStrategy()
     except (ValueError, RuntimeError) as error:
         raise GazeError(f"The workers in TF_CONFIG cannot be joined: {error}") from None
+
+
+@contextmanager
+def naming_lost_workers() -> Iterator[None]:
+    errors = tf.errors
+    try:
+        yield
+    except (errors.UnavailableError, errors.AbortedError, errors.DeadlineExceededError) as error:
+        if _machine_count() < 2:
+            raise
+        raise WorkerLost("Another worker has stopped, or cannot be reached.") from error
 
 
 def require_one_machine(command: str) -> None:

@@ -3,7 +3,7 @@
 import shutil
 import time
 import zlib
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,14 @@ import keras
 
 import keras_gaze
 from keras_gaze.errors import GazeError
+from keras_gaze.export.litert import to_litert, write_litert
 from keras_gaze.files import PathLike, claim_folder, locked, read_json, write_json
+from keras_gaze.models import load_model
+from keras_gaze.models.precision import computing_in
 from keras_gaze.presets import RUN_FILE
 from keras_gaze.records import Records
 from keras_gaze.training.callbacks import Progress, WeightAverage
-from keras_gaze.training.devices import all_agree, default_strategy, is_chief
+from keras_gaze.training.devices import all_agree, default_strategy, is_chief, naming_lost_workers
 from keras_gaze.training.keeper import CHECKPOINT_FILE, Keeper
 from keras_gaze.training.plan import Choices, Plan
 
@@ -35,8 +38,15 @@ def is_finished(folder: Path) -> bool:
     return (folder / RUN_FILE).exists() and bool(read_json(folder / RUN_FILE).get("finished"))
 
 
+@naming_lost_workers()
 def train(
-    records: Records, folder: PathLike, model: PathLike, *, progress: bool = True, **options: Any
+    records: Records,
+    folder: PathLike,
+    model: PathLike,
+    *,
+    progress: bool = True,
+    litert: bool = True,
+    **options: Any,
 ) -> Run:
     """Train and keep the epoch with the lowest error on the validation people.
 
@@ -52,11 +62,13 @@ def train(
         seed: 0 by default.
         adapt_to: Records whose pictures, without their labels, are AF-Net's target domain.
         precision: "float32", "mixed_float16", "mixed_bfloat16", or the fastest by default.
+        litert: Also write the LiteRT file that prediction runs, which takes some seconds.
         options: Any others are for the network's constructor, such as `width` and `recipe`.
     """
-    folder, strategy = Path(folder), default_strategy()
+    folder = Path(folder)
     if is_finished(folder):
         raise GazeError(f"{folder} already exists, and its run has finished. Name a new folder.")
+    strategy = default_strategy()
     with strategy.scope():
         plan = Plan(Choices.of(records, model, **options))
         plan.compile()
@@ -88,7 +100,16 @@ def train(
         run = Run(folder, keeper.best_epoch, keeper.history[keeper.best_epoch - 1]["val_error_deg"])
         if chief:
             _finish(run, plan, time.monotonic() - started_s)
+    if chief and litert:
+        add_litert(folder)
     return run
+
+
+def add_litert(folder: Path) -> None:
+    """So that prediction need not load TensorFlow. The run is whole without it."""
+    with computing_in("float32"), suppress(GazeError):
+        model = load_model(folder)
+        write_litert(model, folder, to_litert(model))
 
 
 def _notes(plan: Plan) -> dict[str, Any]:

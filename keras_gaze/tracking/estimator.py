@@ -1,0 +1,129 @@
+"""From a picture to the gaze of each face in it."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from keras_gaze.errors import GazeError
+from keras_gaze.faces import Face, FaceFinder
+from keras_gaze.faces.region import require_rgb
+from keras_gaze.files import PathLike
+from keras_gaze.geometry import CROP_NAMES, Camera, cut_crops
+from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for
+from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
+from keras_gaze.presets import DEFAULT_PRESET
+from keras_gaze.tracking.gaze import Gaze, View
+from keras_gaze.tracking.network import Network
+from keras_gaze.tracking.profile import Profile
+
+MIN_EYE_DISTANCE_PX = 24
+_FIELDS_OF_VIEW_DEG = (1, 150)
+_SAME_VIEW_DEG = 2
+# For networks that do not judge it: the lids' gap over the eye's width.
+_CLOSED_OPENING = 0.15
+
+
+class GazeEstimator:
+    """Call it with a uint8 RGB picture, from any thread, for a `Gaze` a face, the largest first.
+
+    Args:
+        model: A preset, a run folder, a LiteRT export or a .keras file.
+        camera, field_of_view_deg: Give one if you know it. The angle is along the longer side.
+        mirrored: The pictures are mirror images. The answers are those for the true ones.
+        max_faces: Keep only that many, the largest.
+        profile: Corrects the largest face's gaze, and adds its point on the screen.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | Network = DEFAULT_PRESET,
+        *,
+        camera: Camera | None = None,
+        field_of_view_deg: float | None = None,
+        mirrored: bool = False,
+        max_faces: int | None = None,
+        profile: Profile | PathLike | None = None,
+    ) -> None:
+        if camera and field_of_view_deg is not None:
+            raise GazeError("Give a camera or a field of view, not both.")
+        low_deg, high_deg = _FIELDS_OF_VIEW_DEG
+        if field_of_view_deg is not None and not low_deg <= field_of_view_deg <= high_deg:
+            raise GazeError(
+                f"The field of view is {field_of_view_deg}°. It must be {low_deg} to {high_deg}."
+            )
+        if max_faces is not None and max_faces < 1:
+            raise GazeError(f"max_faces is {max_faces}. It must be 1 or more.")
+        self.network = model if isinstance(model, Network) else Network.open(model)
+        self.profile = profile if isinstance(profile, Profile | None) else Profile.load(profile)
+        if self.profile:
+            self.profile.require_model(self.network)
+            field_of_view_deg = field_of_view_deg or self.profile.field_of_view_deg
+            mirrored = mirrored or self.profile.mirrored
+        self._camera, self._mirrored, self.max_faces = camera, mirrored, max_faces
+        self._field_of_view_deg = field_of_view_deg or DEFAULT_FIELD_OF_VIEW_DEG
+        self.finder = FaceFinder()
+
+    def __call__(self, picture: np.ndarray) -> list[Gaze]:
+        picture, view = self.true_picture(picture)
+        faces = self.finder(picture)[: self.max_faces]
+        gazes = [gaze for face in faces if (gaze := self.gaze_of(face, picture, view))]
+        gazes = [replace(gaze, face=number) for number, gaze in enumerate(gazes)]
+        if self.profile and gazes:
+            gazes[0] = self.profile.apply(gazes[0])
+        return gazes
+
+    def true_picture(self, picture: np.ndarray) -> tuple[np.ndarray, View]:
+        """The picture as the camera took it."""
+        require_rgb(picture)
+        height_px, width_px, _ = picture.shape
+        camera = camera_for(picture, self._camera, self._field_of_view_deg)
+        view = View(camera, (width_px, height_px), self._mirrored)
+        if (
+            self.profile
+            and abs(view.field_of_view_deg - self.profile.field_of_view_deg) > _SAME_VIEW_DEG
+        ):
+            raise GazeError(
+                f"The field of view is {view.field_of_view_deg:.0f}°, but the profile was made "
+                f"with {self.profile.field_of_view_deg:.0f}°. Use that camera, or calibrate again."
+            )
+        return cv2.flip(picture, 1) if self._mirrored else picture, view
+
+    def gaze_of(self, face: Face, picture: np.ndarray, view: View) -> Gaze | None:
+        """Of a face in the true picture, before any profile. None if no head could look so."""
+        try:
+            pose = face.pose(view.camera)
+        except GazeError:
+            return None
+        corners_px = np.sort(view.as_given(face.box_px.reshape(2, 2)), axis=0)
+        origin_mm = pose.place(REFERENCE_POINTS_MM[self.network.gaze_origin])
+        gaze = Gaze(0, corners_px.ravel(), pose, view, origin_mm)
+        # As a frontal face would show them: a turned one is no coarser.
+        eyes_apart_mm = np.linalg.norm(np.subtract(*pose.eye_centres_mm))
+        if eyes_apart_mm * view.camera.matrix[0, 0] / origin_mm[2] < MIN_EYE_DISTANCE_PX:
+            return gaze
+
+        names = [name for name in self.network.inputs if name in CROP_NAMES]
+        crops = cut_crops(picture, view.camera, pose, self.network.crop_settings, names)
+        inputs = dict(crops.images)
+        if "head_direction" in self.network.inputs:
+            inputs["head_direction"] = (crops.normalisation.rotation @ -pose.rotation[:, 2]).astype(
+                "f"
+            )
+        if "face_box" in self.network.inputs:
+            inputs["face_box"] = crops.face_box.astype("f")
+        outputs = self.network.run({name: values[None] for name, values in inputs.items()})
+        answer = {name: values[0] for name, values in outputs.items()}
+        if self.network.gaze_frame == "head":
+            direction = pose.rotation @ answer["gaze"]
+        else:
+            direction = crops.normalisation.undo(answer["gaze"])
+        uncertainty_deg, closed = answer.get("uncertainty_deg"), answer.get("eyes_closed")
+        return replace(
+            gaze,
+            direction=direction,
+            uncertainty_deg=None if uncertainty_deg is None else float(uncertainty_deg),
+            eyes_closed=bool(
+                face.eye_opening < _CLOSED_OPENING if closed is None else closed > 0.5
+            ),
+        )

@@ -1,0 +1,99 @@
+"""What is known of one face in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_gaze.geometry import (
+    Camera,
+    HeadPose,
+    Normalisation,
+    angle_between_deg,
+    normalisation_toward,
+    to_angles_deg,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """How the picture that was given shows the camera's frame."""
+
+    camera: Camera
+    size_px: tuple[int, int]
+    mirrored: bool = False
+
+    @property
+    def field_of_view_deg(self) -> float:
+        """Along the longer side."""
+        return float(np.degrees(2 * np.arctan(max(self.size_px) / 2 / self.camera.matrix[0, 0])))
+
+    def as_given(self, points_px: np.ndarray) -> np.ndarray:
+        return points_px * (-1, 1) + (self.size_px[0] - 1, 0) if self.mirrored else points_px
+
+
+@dataclass(frozen=True, eq=False)
+class Gaze:
+    """Pixels are those of the picture that was given. All else is in the real camera's frame.
+
+    Attributes:
+        face: The face's number: by size in a photo, and lasting in a video.
+        box_px: (left, top, right, bottom).
+        origin_mm, direction: The line of sight. A face that is `too_small` has no direction.
+        uncertainty_deg: The error to expect, if the network says.
+        screen_px: The point looked at, with a profile. It may lie beyond the screen's edges.
+    """
+
+    face: int
+    box_px: np.ndarray
+    head_pose: HeadPose
+    view: View
+    origin_mm: np.ndarray
+    direction: np.ndarray | None = None
+    uncertainty_deg: float | None = None
+    eyes_closed: bool | None = None
+    screen_px: np.ndarray | None = None
+
+    def __repr__(self) -> str:
+        if self.direction is None:
+            return f"<Gaze of face {self.face}: too small to judge>"
+        angles = f"pitch {self.pitch_deg:+.1f}°, yaw {self.yaw_deg:+.1f}°"
+        return f"<Gaze of face {self.face}: {angles}{', eyes closed' * bool(self.eyes_closed)}>"
+
+    @property
+    def too_small(self) -> bool:
+        return self.direction is None
+
+    @property
+    def pitch_deg(self) -> float | None:
+        return None if self.direction is None else float(to_angles_deg(self.direction)[0])
+
+    @property
+    def yaw_deg(self) -> float | None:
+        return None if self.direction is None else float(to_angles_deg(self.direction)[1])
+
+    @property
+    def eye_contact_deg(self) -> float | None:
+        """Between the gaze and the line to the camera."""
+        if self.direction is None:
+            return None
+        return float(angle_between_deg(self.direction, -self.origin_mm))
+
+    @property
+    def head_angles_deg(self) -> np.ndarray:
+        """Pitch and yaw as for gaze, and roll, which is positive clockwise to the camera."""
+        x, y, _ = self.head_pose.rotation[:, 0]
+        return np.append(self.head_pose.angles_deg, np.degrees(np.arctan2(y, x)))
+
+    @property
+    def normalisation(self) -> Normalisation:
+        """Into the frame of a camera that looks at `origin_mm`, level with the eyes."""
+        return normalisation_toward(self.origin_mm, self.head_pose.rotation)
+
+    def arrows_px(self, length_mm: float = 150) -> np.ndarray:
+        """(start, tip) for each eye, or none if they are closed or too small."""
+        if self.direction is None or self.eyes_closed:
+            return np.zeros((0, 2, 2))
+        eyes_mm = self.head_pose.eye_centres_mm
+        length_mm = min(length_mm, eyes_mm[:, 2].min() / 2)
+        ends_mm = np.stack([eyes_mm, eyes_mm + length_mm * self.direction], axis=1)
+        return self.view.as_given(self.view.camera.project(ends_mm.reshape(4, 3))).reshape(2, 2, 2)

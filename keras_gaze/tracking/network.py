@@ -1,0 +1,83 @@
+"""A trained network as prediction needs it: a function, and what to give it."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from keras_gaze.errors import GazeError, check_format_version
+from keras_gaze.faces.litert import LiteModel
+from keras_gaze.files import PathLike, read_json
+from keras_gaze.geometry import CropSettings
+from keras_gaze.presets import (
+    DESCRIPTION_FILE,
+    DESCRIPTION_VERSION,
+    LITERT_FILE,
+    RUN_MODEL_FILE,
+    model_path,
+)
+
+Batch = Mapping[str, np.ndarray]
+_logger = logging.getLogger(__name__)
+
+
+class Network:
+    """`run` answers a batch of one. It may ask a server.
+
+    Args:
+        description_file: An export's keras_gaze.json.
+        weights_file: Tells this model from others, for a calibration profile.
+    """
+
+    def __init__(
+        self, run: Callable[[Batch], Batch], description_file: Path, weights_file: Path
+    ) -> None:
+        self.run, self._weights_file = run, weights_file
+        description = read_json(description_file)
+        try:
+            check_format_version(
+                description["format_version"], DESCRIPTION_VERSION, str(description_file)
+            )
+            self.name: str = description["network"]["name"]
+            self.crop_settings = CropSettings(**description["crop_settings"])
+            self.inputs: list[str] = description["inputs"]
+            self.gaze_frame: str = description["gaze_frame"]
+            self.gaze_origin: str = description["gaze_origin"]
+        except (KeyError, TypeError) as error:
+            raise GazeError(f"{description_file} lacks {error}. Export the model again.") from None
+
+    @classmethod
+    def open(cls, model: PathLike) -> "Network":
+        """A preset, a run, a LiteRT export or a .keras file."""
+        path = model_path(model)
+        folder = path.parent if path.name == LITERT_FILE else path
+        if not (folder / LITERT_FILE).is_file():
+            folder = _converted(model, path / RUN_MODEL_FILE if path.is_dir() else path)
+        file = folder / LITERT_FILE
+        return cls(LiteModel(str(file), file.read_bytes()).run, folder / DESCRIPTION_FILE, file)
+
+    @property
+    def fingerprint(self) -> str:
+        return _digest(self._weights_file)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _converted(model: PathLike, keras_file: Path) -> Path:
+    """The one way here that loads TensorFlow, and only the first time."""
+    cache = platformdirs.user_cache_path("keras-gaze") / "litert"
+    if not (keras_file.is_file() and (cache / _digest(keras_file) / LITERT_FILE).is_file()):
+        from keras_gaze.export.litert import to_litert, write_litert
+        from keras_gaze.models import load_model
+
+        loaded = load_model(model)
+        content = to_litert(loaded)
+        write_litert(loaded, cache / _digest(keras_file), content)
+        _logger.warning("Converted %s for LiteRT, once, into %s.", model, cache)
+    return cache / _digest(keras_file)
