@@ -13,6 +13,8 @@ from keras_gaze.geometry import unit
 _MIN_SCORE = 0.3
 _SAME_FACE_OVERLAP = 0.3
 MESH_MARGIN = 1.5
+# A box leaves out the forehead, so the face is larger, and its middle higher.
+_FACE_PER_BOX, _RISE = 1.1, 0.04
 
 
 class Detector:
@@ -35,11 +37,10 @@ class Detector:
         centres, sizes = pairs[:, 0] + self._anchors[likely], pairs[:, 1]
         boxes = np.hstack([centres - sizes / 2, sizes]).tolist()
         scores = (1 / (1 + np.exp(-logits[0, likely, 0]))).tolist()
-        return [
-            Region(
-                view.to_picture(centres[index]),
-                sizes[index].max() * view.side_px * MESH_MARGIN,
-                unit(pairs[index, 3] - pairs[index, 2]),
-            )
-            for index in cv2.dnn.NMSBoxes(boxes, scores, 0, _SAME_FACE_OVERLAP)
-        ]
+        regions = []
+        for index in cv2.dnn.NMSBoxes(boxes, scores, 0, _SAME_FACE_OVERLAP):
+            side_px = sizes[index].max() * view.side_px * _FACE_PER_BOX * MESH_MARGIN
+            x, y = across = unit(pairs[index, 3] - pairs[index, 2])
+            centre_px = view.to_picture(centres[index]) + _RISE * side_px * np.array([y, -x])
+            regions.append(Region(centre_px, side_px, across))
+        return regions

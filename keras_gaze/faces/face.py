@@ -15,6 +15,7 @@ from keras_gaze.geometry import (
 
 # Points of the mesh.
 EYE_CORNERS = [33, 133, 362, 263]
+_LIDS = [159, 145, 386, 374]
 _FOREHEAD, _CHIN = 10, 152
 
 
@@ -22,18 +23,28 @@ _FOREHEAD, _CHIN = 10, 152
 class Face:
     """`mesh_px` has MediaPipe's 468 points as (x, y, relative depth), and `eye_corners_px` the
     right outer, right inner, left inner and left outer corner. `presence` runs from 0 to 1.
-    `eye_opening` is the gap between the lids, as a share of the eyes' width.
+    In a video, `carried_frames` have passed since the corners were last looked at closely.
     """
 
     mesh_px: np.ndarray
     eye_corners_px: np.ndarray
     presence: float
-    eye_opening: float = float("nan")
+    carried_frames: int = 0
+
+    @property
+    def eye_opening(self) -> float:
+        """The gap between the lids, as a share of the eyes' width."""
+        gaps_px, widths_px = (
+            np.linalg.norm(np.diff(self.mesh_px[points].reshape(2, 2, 3), axis=1), axis=-1)
+            for points in (_LIDS, EYE_CORNERS)
+        )
+        return float(gaps_px.sum() / widths_px.sum())
 
     @cached_property
     def box_px(self) -> np.ndarray:
         """(left, top, right, bottom)."""
-        return np.concatenate([self.mesh_px[:, :2].min(axis=0), self.mesh_px[:, :2].max(axis=0)])
+        x, y, _ = self.mesh_px.T
+        return np.array([x.min(), y.min(), x.max(), y.max()])
 
     @property
     def size_px(self) -> float:

@@ -1,5 +1,6 @@
 """Square, turned regions of a picture, which are what the face models look at."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -43,6 +44,14 @@ class Region:
     side_px: float
     across: np.ndarray
     mirrored: bool = False
+
+    def is_like(self, other: "Region") -> bool:
+        """So near in place, size and turn that a face model would answer the same."""
+        return bool(
+            math.dist(self.centre_px, other.centre_px) < 0.03 * self.side_px
+            and abs(self.side_px - other.side_px) < 0.07 * self.side_px
+            and math.dist(self.across, other.across) < 0.07
+        )
 
     def to_picture(self, fractions: np.ndarray) -> np.ndarray:
         """Picture pixels of (x, y) places in the patch, which runs from 0 to 1."""

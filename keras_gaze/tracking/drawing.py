@@ -16,12 +16,18 @@ def draw(picture: np.ndarray, gazes: Iterable[Gaze]) -> np.ndarray:
     for gaze in gazes:
         left, top, right, bottom = np.rint(gaze.box_px).astype(int).tolist()
         line_px = max(1, round((right - left) / 120))
-        flag = " too small" if gaze.too_small else " eyes closed" if gaze.eyes_closed else ""
-        rgb = _FLAGGED_RGB if flag else _BOX_RGB
+        rgb = _FLAGGED_RGB if gaze.flag else _BOX_RGB
         cv2.rectangle(canvas, (left, top), (right, bottom), rgb, line_px)
         place, font = (left, top - 4 * line_px), cv2.FONT_HERSHEY_SIMPLEX
         cv2.putText(
-            canvas, f"{gaze.face}{flag}", place, font, 0.45 * line_px, rgb, line_px, cv2.LINE_AA
+            canvas,
+            f"{gaze.face} {gaze.flag}",
+            place,
+            font,
+            0.45 * line_px,
+            rgb,
+            line_px,
+            cv2.LINE_AA,
         )
         for start, tip in np.rint(gaze.arrows_px()).astype(int).tolist():
             cv2.arrowedLine(canvas, start, tip, _ARROW_RGB, line_px + 1, cv2.LINE_AA, tipLength=0.2)

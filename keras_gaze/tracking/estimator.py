@@ -12,12 +12,13 @@ from keras_gaze.files import PathLike
 from keras_gaze.geometry import CROP_NAMES, Camera, cut_crops
 from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
+from keras_gaze.geometry.head_pose import eye_centres
 from keras_gaze.presets import DEFAULT_PRESET
 from keras_gaze.tracking.gaze import Gaze, View
 from keras_gaze.tracking.network import Network
 from keras_gaze.tracking.profile import Profile
 
-MIN_EYE_DISTANCE_PX = 24
+MIN_EYE_DISTANCE_PX = 30
 _FIELDS_OF_VIEW_DEG = (1, 150)
 _SAME_VIEW_DEG = 2
 # For networks that do not judge it: the lids' gap over the eye's width.
@@ -101,7 +102,10 @@ class GazeEstimator:
         # As a frontal face would show them: a turned one is no coarser.
         eyes_apart_mm = np.linalg.norm(np.subtract(*pose.eye_centres_mm))
         if eyes_apart_mm * view.camera.matrix[0, 0] / origin_mm[2] < MIN_EYE_DISTANCE_PX:
-            return gaze
+            return replace(gaze, too_small=True)
+        eyes_px = eye_centres(face.eye_corners_px)
+        if (eyes_px < 0).any() or (eyes_px >= view.size_px).any():
+            return replace(gaze, cut_off=True)
 
         names = [name for name in self.network.inputs if name in CROP_NAMES]
         crops = cut_crops(picture, view.camera, pose, self.network.crop_settings, names)

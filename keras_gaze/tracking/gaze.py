@@ -13,6 +13,8 @@ from keras_gaze.geometry import (
     to_angles_deg,
 )
 
+FLAGS = ("eyes_closed", "too_small", "cut_off")
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -38,7 +40,8 @@ class Gaze:
     Attributes:
         face: The face's number: by size in a photo, and lasting in a video.
         box_px: (left, top, right, bottom).
-        origin_mm, direction: The line of sight. A face that is `too_small` has no direction.
+        origin_mm, direction: The line of sight. There is no direction if the face is `too_small`,
+            or an eye is `cut_off` by the picture's edge.
         uncertainty_deg: The error to expect, if the network says.
         screen_px: The point looked at, with a profile. It may lie beyond the screen's edges.
     """
@@ -52,16 +55,17 @@ class Gaze:
     uncertainty_deg: float | None = None
     eyes_closed: bool | None = None
     screen_px: np.ndarray | None = None
+    too_small: bool = False
+    cut_off: bool = False
 
     def __repr__(self) -> str:
-        if self.direction is None:
-            return f"<Gaze of face {self.face}: too small to judge>"
-        angles = f"pitch {self.pitch_deg:+.1f}°, yaw {self.yaw_deg:+.1f}°"
-        return f"<Gaze of face {self.face}: {angles}{', eyes closed' * bool(self.eyes_closed)}>"
+        state = self.flag or f"pitch {self.pitch_deg:+.1f}°, yaw {self.yaw_deg:+.1f}°"
+        return f"<Gaze of face {self.face}: {state}>"
 
     @property
-    def too_small(self) -> bool:
-        return self.direction is None
+    def flag(self) -> str:
+        """Why the gaze cannot be relied on, in words, or else nothing."""
+        return next((name.replace("_", " ") for name in FLAGS if getattr(self, name)), "")
 
     @property
     def pitch_deg(self) -> float | None:
@@ -90,7 +94,7 @@ class Gaze:
         return normalisation_toward(self.origin_mm, self.head_pose.rotation)
 
     def arrows_px(self, length_mm: float = 150) -> np.ndarray:
-        """(start, tip) for each eye, or none if they are closed or too small."""
+        """(start, tip) for each eye, or none if there is a `flag`."""
         if self.direction is None or self.eyes_closed:
             return np.zeros((0, 2, 2))
         eyes_mm = self.head_pose.eye_centres_mm

@@ -48,8 +48,8 @@ class Profile:
     def require_model(self, network: Network) -> None:
         if network.fingerprint != self.model_fingerprint:
             raise GazeError(
-                f"The profile was made with other weights ({self.model}, {self.model_fingerprint}). "
-                "Use that model, or calibrate again."
+                f"The profile was made with other weights, of {self.model}. Use that model, or "
+                "calibrate again."
             )
 
     def save(self, path: PathLike) -> None:

@@ -4,10 +4,9 @@ import csv
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-from keras_gaze.tracking.gaze import Gaze
+from keras_gaze.tracking.gaze import FLAGS, Gaze
 
 _GAZE_COLUMNS = ("pitch_deg", "yaw_deg", "eye_contact_deg", "uncertainty_deg")
-_FLAG_COLUMNS = ("eyes_closed", "too_small")
 _VECTOR_COLUMNS = {
     "head_angles_deg": ("head_pitch_deg", "head_yaw_deg", "head_roll_deg"),
     "origin_mm": ("origin_x_mm", "origin_y_mm", "origin_z_mm"),
@@ -21,7 +20,7 @@ class GazeTable:
         self._vectors = {
             k: v for k, v in _VECTOR_COLUMNS.items() if with_screen or k != "screen_px"
         }
-        columns = ["source", "frame", "time_s", "face", *_GAZE_COLUMNS, *_FLAG_COLUMNS]
+        columns = ["source", "frame", "time_s", "face", *_GAZE_COLUMNS, *FLAGS]
         columns += [name for names in self._vectors.values() for name in names]
         self._writer = csv.DictWriter(file, columns, lineterminator="\n")
         self._writer.writeheader()
@@ -37,7 +36,7 @@ class GazeTable:
         for attribute, names in self._vectors.items():
             if (values := getattr(gaze, attribute)) is not None:
                 numbers.update(zip(names, values, strict=True))
-        flags = {name: getattr(gaze, name) for name in _FLAG_COLUMNS}
+        flags = {name: getattr(gaze, name) for name in FLAGS}
         return {
             "face": gaze.face,
             **{name: f"{value:.2f}" for name, value in numbers.items() if value is not None},

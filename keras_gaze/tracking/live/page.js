@@ -5,10 +5,11 @@ import * as stage from "./stage.js";
 
 const ADVICE = {
   "tracking": "",
-  "eyes-closed": "",
-  "no-face": "No face is in view. Sit before the camera, with light on your face.",
-  "someone-else": "The person who was here first is out of view. Reload the page to start afresh.",
-  "too-small": "Your face is too small to judge. Come nearer.",
+  "eyes closed": "",
+  "no face": "No face is in view. Sit before the camera, with light on your face.",
+  "someone else": "The person who was here first is out of view. Reload the page to start afresh.",
+  "cut off": "An eye is out of view. Move toward the middle of the picture.",
+  "too small": "Your face is too small to judge. Come nearer.",
 };
 const CAMERA_ADVICE = {
   NotAllowedError: "The camera was refused. Allow it beside the address bar, then reload.",

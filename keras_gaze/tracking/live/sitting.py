@@ -93,5 +93,5 @@ class Sitting:
 
 def _state(own: Gaze | None, gazes: list[Gaze]) -> str:
     if own is None:
-        return "someone-else" if gazes else "no-face"
-    return "too-small" if own.too_small else "eyes-closed" if own.eyes_closed else "tracking"
+        return "someone else" if gazes else "no face"
+    return own.flag or "tracking"
