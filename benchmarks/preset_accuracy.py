@@ -3,9 +3,7 @@
 import argparse
 import json
 import tempfile
-from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 import keras_gaze
-from keras_gaze.datasets import Entry, Frame, Source
-from keras_gaze.evaluation.score import bias_and_slope
+from keras_gaze.datasets import Frame, Source
+from keras_gaze.evaluation.analyses import bias_and_slope
+from keras_gaze.evaluation.calibration import calibrated
 from keras_gaze.files import write_json
 from keras_gaze.presets import DEFAULT_PRESET, RECORD_FILE, preset_folder
 
@@ -36,14 +35,8 @@ def poor_webcam(frame: Frame) -> Frame:
 
 
 def predict(model: Any, source: Source, change: Any = lambda frame: frame) -> pd.DataFrame:
-    def load(entry: Entry) -> Frame:
-        return change(entry.load())
-
-    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
-        return (replace(entry, load=partial(load, entry)) for entry in source.entries_of(subjects))
-
     with tempfile.TemporaryDirectory() as scratch:
-        changed = replace(source, labelled=True, entries_of=entries_of)
+        changed = replace(source.with_frames(change), labelled=True)
         records = keras_gaze.prepare(changed, scratch, model.crop_settings, progress=False)
         return keras_gaze.evaluate(model, records).predictions
 
@@ -75,12 +68,17 @@ def on_columbia(model: Any, manifest: Path) -> dict[str, Any]:
         "pitch_offset_spread_deg": pitch_offsets_deg.std(),
         "poor_webcam_deg": predict(model, source, poor_webcam)["error_deg"].mean(),
     }
+    draws = pd.concat(calibrated(table, 9, seed) for seed in range(10))
+    is_reserved = draws["subject"].isin(table["subject"][reserved])
+    figures["after_nine_samples_deg"] = draws["error_deg"].mean()
+    figures["reserved_after_nine_samples_deg"] = draws["error_deg"][is_reserved].mean()
     if "uncertainty_deg" in table:
         sure = table["uncertainty_deg"] < table["uncertainty_deg"].median()
         figures |= {
             "mean_uncertainty_deg": table["uncertainty_deg"].mean(),
             "surer_half_deg": errors_deg[sure].mean(),
             "other_half_deg": errors_deg[~sure].mean(),
+            "within_uncertainty_share": (errors_deg < table["uncertainty_deg"]).mean(),
             "within_twice_uncertainty_share": (errors_deg < 2 * table["uncertainty_deg"]).mean(),
             "flagged_closed_share": (table["eyes_closed"] > 0.5).mean(),
         }

@@ -7,6 +7,7 @@ import pytest
 # The tests run two at a time, and one thread each also keeps their arithmetic repeatable.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "agg")
 
 import keras_gaze  # noqa: E402
 from helpers import read_rows, write_rows  # noqa: E402

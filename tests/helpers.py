@@ -4,9 +4,11 @@ import keras
 import numpy as np
 from PIL import Image
 
+from keras_gaze import SAMPLE_MANIFEST
 from keras_gaze.geometry import CropSettings, to_vector
 
 TINY_WIDTH = 0.03
+PORTRAIT = SAMPLE_MANIFEST.parent / "r1-000007/000.jpg"
 
 
 def write_manifest(folder, sketches, name="labels.csv"):

@@ -20,7 +20,7 @@ def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
     records, run = tmp_path / "my records [é]", tmp_path / "run"
     assert "72 samples of 6 people" in keras_gaze("prepare", manifest, records).stdout
     trained = keras_gaze(
-        *("train", records, run, "--model", "af-net", "--width", 0.1, "--fold", 0),
+        *("train", records, run, "--model", "mnist", "--width", 0.1, "--fold", 0),
         *("--epochs", 2),
     )
     assert [line[:5] for line in trained.stderr.splitlines()] == ["epoch"] * 2
@@ -28,8 +28,8 @@ def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
     summary = json.loads(evaluated.stdout)
     assert (summary["samples"], len(summary["subjects"]), evaluated.stderr) == (12, 1, "")
     exported = keras_gaze("export", tmp_path / "out [2]", "--model", run / "model.keras")
-    assert (exported.stdout, exported.stderr) == (f"{tmp_path / 'out [2]/af-net/1'}\n", "")
-    assert (tmp_path / "out [2]/af-net/1/saved_model.pb").exists()
+    assert (exported.stdout, exported.stderr) == (f"{tmp_path / 'out [2]/mnist/1'}\n", "")
+    assert (tmp_path / "out [2]/mnist/1/saved_model.pb").exists()
 
 
 def test_the_demo_learns_and_leaves_exports_and_pictures(tmp_path, capsys):
@@ -54,10 +54,8 @@ def test_import_and_help_do_not_load_tensorflow():
 def test_models_lists_the_networks_and_presets(capsys):
     assert main(["models"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [
-        "fare-net",
-        "af-net",
-        "eye-pair-net",
-        "rendered-eyes",
+        *["fare-net", "far-net", "far-net-star", "ar-net", "are-net", "af-net", "extract-net", "mnist", "gazenet"],
+        *["itracker", "full-face", "dilated-net", "rt-gene", "random-forest", "eye-pair-net", "rendered-eyes"],
     ]
 
 
@@ -76,7 +74,7 @@ def test_evaluate_says_who_was_scored_and_who_was_left_out(records, run, capsys)
         ("demo .", ". already exists"),
         ("prepare gone.csv out --distance-mm 0.6", "distance_mm is 0.6"),
         ("train . run --model fare-net", "keras-gaze prepare"),
-        ("train {records} run --model farenet", "farenet is not .* a network .fare-net, af-net"),
+        ("train {records} run --model farenet", "farenet is not .* a network .fare-net, far-net"),
         ("evaluate {records} --model fare-net", "fare-net is untrained"),
         ("evaluate {records} --model {records}", "holds no model.keras"),
         ("export --model cut.keras", "cut.keras is not a .keras file, or is cut short"),

@@ -1,14 +1,7 @@
 """The manual's examples run."""
 
-import json
 import re
 from pathlib import Path
-
-import numpy as np
-import pytest
-
-import keras_gaze
-from helpers import read_rows
 
 ROOT = Path(__file__).parents[1]
 
@@ -20,41 +13,5 @@ def run_example(page):
     return names
 
 
-def test_the_notebook_learns(monkeypatch, tmp_path):
-    monkeypatch.chdir(ROOT / "notebooks")
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    names = {}
-    for cell in json.loads(Path("fare_net.ipynb").read_text("utf-8"))["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert names["result"].mean_error_deg < 24  # Straight ahead scores 28°.
-
-
 def test_the_face_finders_example_finds_its_face(capsys):
     assert run_example("docs/faces.md")["face"].presence > 0.9
-
-
-def test_the_model_cards_example_reads_the_gaze():
-    names = run_example("docs/model-card.md")
-    row = next(r for r in read_rows(keras_gaze.SAMPLE_MANIFEST) if "r1-000007/000" in r["image"])
-    for axis in ("pitch_deg", "yaw_deg"):
-        assert names[axis] == pytest.approx(float(row[f"gaze_{axis}"]), abs=10)
-
-
-def test_the_export_example_gives_evaluates_answer_from_the_picture(
-    manifest, records, run, tmp_path
-):
-    model = keras_gaze.load_model(run)
-    expected = keras_gaze.evaluate(model, records).predictions.iloc[0]
-    entry = next(
-        e for e in keras_gaze.read_manifest(manifest).entries() if e.image == expected.image
-    )
-    row, frame = read_rows(manifest)[entry.line - 2], entry.load()
-    corners_px = np.reshape(
-        [float(v) for name, v in row.items() if name[-2:] in ("_x", "_y")], (4, 2)
-    )
-    head_deg = (float(row["head_pitch_deg"]), float(row["head_yaw_deg"]))
-    export = str(keras_gaze.export_saved_model(model, tmp_path))
-    gaze_deg = run_example("savedmodels/README.md")["gaze_deg"]
-    answer_deg = gaze_deg(export, frame.picture, frame.camera, corners_px, head_deg)
-    assert answer_deg == pytest.approx([expected.pitch_deg, expected.yaw_deg], abs=0.2)

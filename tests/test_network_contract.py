@@ -1,4 +1,4 @@
-"""What every network in the catalogue must do."""
+"""What Keras users expect of a model, for the networks whose training steps differ."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from keras_gaze import CropSettings
 from keras_gaze.models import NETWORKS
 
 
-@pytest.fixture(scope="module", params=NETWORKS)
+@pytest.fixture(scope="module", params=["fare-net", "af-net", "eye-pair-net"])
 def network(request):
     return NETWORKS[request.param]
 

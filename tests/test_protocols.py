@@ -1,6 +1,7 @@
 """Published folds, records in parts, scoring across datasets, and cross-validation."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -180,8 +181,6 @@ def test_cross_validation_resumes_and_quotes_the_papers(rt_gene, tmp_path, monke
     def interrupted_once(records, run, *arguments, **options):
         trained.append(run.name)
         if len(trained) == 2:
-            run.mkdir()
-            (run / "run.json").write_text('{"finished": false}')
             raise KeyboardInterrupt
         return train(records, run, *arguments, **options)
 
@@ -193,7 +192,7 @@ def test_cross_validation_resumes_and_quotes_the_papers(rt_gene, tmp_path, monke
     assert trained == ["fold-0", "fold-1", "fold-1", "fold-2"]
     assert "the makers' three folds" in capsys.readouterr().out
     table = pd.read_csv(tmp_path / "results.csv", index_col="model")
-    folds = [pd.read_csv(path) for path in sorted(tmp_path.glob("*/*/predictions.csv"))]
+    folds = [pd.read_csv(path) for path in sorted(tmp_path.glob("*/fold-*/predictions.csv"))]
     assert table.loc["eye-pair-net", ["people", "samples"]].tolist() == [13, 52]
     assert table.loc["eye-pair-net", "mean_error_deg"] == round(
         pd.concat(folds)["error_deg"].mean(), 2
@@ -224,3 +223,15 @@ def test_a_missing_picture_of_a_dataset_is_named_and_counted(tmp_path):
     records = prepared(tmp_path)
     assert (records.count(), records.description.skipped) == (3, {"the picture is missing": 1})
     assert "p02/day01/0001.jpg" in (records.folder / "skipped.csv").read_text()
+
+
+def test_two_models_are_compared_person_by_person_on_chosen_folds(records, tmp_path, capsys):
+    command = f"cross-validate {records.folder} {tmp_path} --folds 2 --model random-forest mnist"
+    assert main([*command.split(), "--width", "0.1", "--epochs", "1"]) == 0
+    people = pd.read_csv(tmp_path / "people.csv").pivot(index="subject", columns="model")
+    gaps_deg = people["mean_error_deg", "mnist"] - people["mean_error_deg", "random-forest"]
+    (pair,) = pd.read_csv(tmp_path / "pairs.csv").to_dict("records")
+    assert (pair["model"], pair["against"], pair["people"]) == ("mnist", "random-forest", 6)
+    assert pair["difference_deg"] == pytest.approx(gaps_deg.mean(), abs=1e-3)
+    assert re.search(r"mnist +random-forest +-?\d", capsys.readouterr().out)
+    assert (tmp_path / "report.html").exists() and (tmp_path / "mnist/report/report.html").exists()

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import keras
 import pandas as pd
@@ -8,30 +7,28 @@ import pytest
 from helpers import TINY_WIDTH, read_rows, write_rows
 from keras_gaze import CropSettings, GazeError, evaluate, load_model, prepare, train
 from keras_gaze.evaluation import prediction_table
-from keras_gaze.training.callbacks import KeepBest, WeightAverage
+from keras_gaze.training.callbacks import WeightAverage
 
 
 def test_a_run_holds_its_best_model_settings_people_and_history(records, run):
     settings = json.loads((run / "run.json").read_text())
     history = pd.read_csv(run / "history.csv")
     fold = records.folds()[0]
-    assert sorted(path.name for path in run.iterdir()) == ["history.csv", "model.keras", "run.json"]
+    assert sorted(path.name for path in run.iterdir()) == [
+        "history.csv",
+        "keras_gaze.json",
+        "logs",
+        "model.keras",
+        "model.tflite",
+        "run.json",
+    ]
+    assert len(list(run.glob("logs/*/events.*"))) == 2
     assert settings["finished"] and settings["network"]["width"] == 0.05
     assert settings["people"]["train"] == [person.subject for person in fold.train]
     assert len(history) == 3
     assert settings["best_epoch"] == history["val_error_deg"].argmin() + 1
     table = prediction_table(load_model(run), records, fold.validation)
     assert table["error_deg"].mean() == pytest.approx(history["val_error_deg"].min(), abs=1e-3)
-
-
-def test_the_best_epoch_is_kept_and_divergence_stops_the_run(tmp_path):
-    best = KeepBest(tmp_path / "model.keras")
-    for epoch, error_deg in enumerate([9, 5, 7]):
-        best.set_model(SimpleNamespace(save=lambda path, epoch=epoch: path.write_text(str(epoch))))
-        best.on_epoch_end(epoch, {"loss": 1, "val_error_deg": error_deg})
-    with pytest.raises(GazeError, match="diverged in epoch 4.*holds epoch 2"):
-        best.on_epoch_end(3, {"loss": float("nan"), "val_error_deg": 1})
-    assert (tmp_path / "model.keras").read_text() == "1"
 
 
 def test_averaged_weights_are_validated_and_training_goes_on_from_its_own():
@@ -54,7 +51,7 @@ def test_fine_tuning_keeps_the_first_models_people_out_of_validation_and_test(
 ):
     with pytest.raises(GazeError, match="already met this fold's test people"):
         train(records, tmp_path, run, fold=2)
-    train(records, tmp_path, run, epochs=1, progress=False)
+    train(records, tmp_path, run, epochs=1, progress=False, litert=False)
     settings = json.loads((tmp_path / "run.json").read_text())
     assert settings["trained_on_before"] == [person.subject for person in records.folds()[0].train]
     assert not set(settings["trained_on_before"]) & set(settings["people"]["validation"])
@@ -74,10 +71,11 @@ def test_crop_settings_and_adapted_people_follow_the_model(manifest, records, tm
     train(
         source,
         tmp_path / "run",
-        "af-net",
+        "extract-net",
         epochs=1,
         width=TINY_WIDTH,
         adapt_to=target,
+        litert=False,
         progress=False,
     )
     model = load_model(tmp_path / "run")

@@ -34,6 +34,11 @@ def _given(options: Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := vars(options).get(name)) is not None}
 
 
+def _samples(count: int, people: int, labelled: bool = True) -> str:
+    kind = "sample" if labelled else "unlabelled sample"
+    return f"{count} {kind}{'s' * (count != 1)} of {people} {'person' if people == 1 else 'people'}"
+
+
 def _estimator(options: Namespace) -> Any:
     given = _given(options, ("model", "profile", "field_of_view_deg", "mirrored", "max_faces"))
     camera = read_camera(options.camera) if options.camera else None
@@ -81,8 +86,8 @@ def prepare(options: Namespace) -> None:
         folder = options.records
         held = keras_gaze.prepare(source, folder, settings).description
     print(
-        f"{folder}: {held.samples} {'samples' if held.labelled else 'unlabelled samples'} of "
-        f"{len(held.people)} people, {sum(held.skipped.values())} rows skipped"
+        f"{folder}: {_samples(held.samples, len(held.people), held.labelled)}, "
+        f"{sum(held.skipped.values())} rows skipped"
     )
     sheet = folder / keras_gaze.records.preparation.CONTACT_SHEET_FILE
     print(f"Check the crops and their arrows in {sheet}.", file=sys.stderr)
@@ -139,7 +144,7 @@ def evaluate(options: Namespace) -> None:
         return
     print(
         f"Test error: {summary['mean_error_deg']:.2f}° "
-        f"on {summary['samples']} samples of {len(summary['subjects'])} people"
+        f"on {_samples(summary['samples'], len(summary['subjects']))}"
     )
     if limits_deg := summary["interval_over_people_deg"]:
         print("95% interval over people: {:.2f}° to {:.2f}°".format(*limits_deg))

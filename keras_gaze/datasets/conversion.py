@@ -1,12 +1,10 @@
 """Labels in another frame, or from another origin, than a dataset's own."""
 
-from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from keras_gaze.datasets.source import Entry, Frame, Source
+from keras_gaze.datasets.source import Frame, Source
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import unit
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
@@ -22,8 +20,7 @@ def converted(source: Source, gaze_frame: str | None, gaze_origin: str | None) -
     if frame_name == "head" and origin != source.gaze_origin:
         raise GazeError("Head-relative gaze has no other origin. Add --gaze-frame camera.")
 
-    def load(entry: Entry) -> Frame:
-        frame = entry.load()
+    def convert(frame: Frame) -> Frame:
         if (gaze := frame.gaze) is None:  # A target needs no conversion.
             return frame
         if frame_name != source.gaze_frame:
@@ -36,7 +33,4 @@ def converted(source: Source, gaze_frame: str | None, gaze_origin: str | None) -
             gaze = unit(old_mm + np.linalg.norm(old_mm) * unit(gaze) - new_mm)
         return replace(frame, gaze=gaze)
 
-    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
-        return (replace(entry, load=partial(load, entry)) for entry in source.entries_of(subjects))
-
-    return replace(source, entries_of=entries_of, gaze_frame=frame_name, gaze_origin=origin)
+    return replace(source.with_frames(convert), gaze_frame=frame_name, gaze_origin=origin)

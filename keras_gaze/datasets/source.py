@@ -82,6 +82,14 @@ class Source:
     def entries(self) -> Iterator[Entry]:
         return self.entries_of(self.counts)
 
+    def with_frames(self, change: Callable[[Frame], Frame]) -> "Source":
+        """Each frame is changed as it is loaded."""
+
+        def changed(entry: Entry) -> Entry:
+            return replace(entry, load=lambda: change(entry.load()))
+
+        return replace(self, entries_of=lambda subjects: map(changed, self.entries_of(subjects)))
+
     def share(self, number: int, count: int) -> "Source":
         """Part `number`, from 1, of `count` parts that have whole people and similar sizes."""
         subjects = sorted(filter(None, self.counts), key=lambda s: (-self.counts[s], s))

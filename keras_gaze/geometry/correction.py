@@ -7,11 +7,23 @@ import numpy as np
 
 from keras_gaze.geometry.angles import to_angles_deg, to_vector
 
-# How far people differ. Rows: a constant, then the gaze's and the head's pitch and yaw. Columns:
-# what that adds to pitch and to yaw. These let a few looks settle ten numbers.
-SPREADS = np.array([[3.5, 2.0], [0.3, 0.05], [0.05, 0.2], [0.1, 0.03], [0.03, 0.08]])
+# How far people differ, in what each term adds to pitch and to yaw. With these, a few looks can
+# settle sixteen numbers.
+SPREADS = np.array(
+    [
+        (5.0, 1.3),  # a constant
+        (0.17, 0.04),  # the gaze's pitch
+        (0.02, 0.09),  # the gaze's yaw
+        (0.1, 0.05),  # the head's pitch
+        (0.03, 0.13),  # the head's yaw
+        (0.06, 0.04),  # how far the head is turned, either way
+        (0.03, 0.06),  # the gaze's pitch, as the head turns
+        (0.08, 0.03),  # the gaze's yaw, as the head turns
+    ]
+)
+_FAR_TURN_DEG = 30.0
 _NOISE_DEG = 2.0
-_OUTLIER_DEG = 6.0
+_OUTLIER_DEG = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +34,10 @@ class Correction:
 
     def __call__(self, gaze: np.ndarray, head: np.ndarray) -> np.ndarray:
         gaze_deg, head_deg = to_angles_deg(gaze), to_angles_deg(head)
-        terms = np.concatenate([np.ones_like(gaze_deg[..., :1]), gaze_deg, head_deg], axis=-1)
-        return to_vector(gaze_deg + terms @ self.weights)
+        turn_deg = head_deg[..., 1:]
+        terms = [np.ones_like(turn_deg), gaze_deg, head_deg]
+        terms += [np.abs(turn_deg) - _FAR_TURN_DEG / 2, gaze_deg * turn_deg / _FAR_TURN_DEG]
+        return to_vector(gaze_deg + np.concatenate(terms, axis=-1) @ self.weights)
 
     @classmethod
     def fit(cls, gaze: np.ndarray, head: np.ndarray, truth: np.ndarray) -> "Correction":

@@ -7,14 +7,14 @@ import keras
 
 from keras_gaze.errors import GazeError
 
-_PRECISIONS = ("float32", "mixed_float16", "mixed_bfloat16")
+PRECISIONS = ("float32", "mixed_float16", "mixed_bfloat16")
 
 
 @contextmanager
 def computing_in(precision: str) -> Iterator[None]:
     """For the networks that are built or loaded meanwhile."""
-    if precision not in _PRECISIONS:
-        raise GazeError(f"precision is {precision!r}. Choose from {_PRECISIONS}.")
+    if precision not in PRECISIONS:
+        raise GazeError(f"precision is {precision!r}. Choose from {PRECISIONS}.")
     earlier = keras.config.dtype_policy()
     keras.config.set_dtype_policy(precision)
     try:

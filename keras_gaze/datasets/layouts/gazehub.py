@@ -79,7 +79,7 @@ def _unscaled_gaze(row: _Row) -> np.ndarray:
     return row.vector("3DGaze") * (1, 1, row.distance_mm("Smat") / NORMALISED_DISTANCE_MM)
 
 
-def _mpiigaze(row: _Row, finder: FaceFinder) -> Frame:
+def _mpiigaze(row: _Row, finder: FaceFinder | None) -> Frame:
     """A right eye stays mirrored, as the protocol has it. Only its head pose is yet to be."""
     eye = Patch(read_picture(row.path("Image")), NORMALISED_EYE_MM)
     rodrigues = row.vector("3DHead") * (-_MIRROR if row.text("WhichEye") == "right" else 1)
@@ -101,7 +101,7 @@ def _gaze360(row: _Row, finder: FaceFinder) -> Frame:
     return _face(row, finder, row.vector("3DGaze") * gaze360.TO_OUR_AXES, gaze360.DISTANCE_MM)
 
 
-def _rt_gene(row: _Row, finder: FaceFinder) -> Frame:
+def _rt_gene(row: _Row, finder: FaceFinder | None) -> Frame:
     angles_deg = to_angles_deg([row.vector("3DHead"), row.vector("3DGaze")])
     paths = [row.path(column) for column in ("Face", "Left", "Right")]
     return rt_gene.crop_frame(paths, np.radians(angles_deg))
@@ -136,7 +136,7 @@ class _Kind:
     dataset: str
     files: str
     subject: Callable[[_Row], str]
-    load: Callable[[_Row, FaceFinder], Frame]
+    load: Callable[[_Row, Any], Frame]
     facts: dict[str, Any] = field(default_factory=dict)
 
 
@@ -191,7 +191,8 @@ def _label_files(folder: Path) -> tuple[_Kind, list[Path]]:
 
 
 def _read(folder: Path, subset: None) -> Source:
-    (kind, files), finder = _label_files(folder), FaceFinder()
+    kind, files = _label_files(folder)
+    finder = None if kind.load in (_mpiigaze, _rt_gene) else FaceFinder()
 
     def all_entries() -> Iterator[Entry]:
         for path in files:
