@@ -9,7 +9,8 @@ from typing import TypeVar
 from keras_gaze.errors import GazeError
 
 _MAX_USEFUL_THREADS = 8
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def usable_cores() -> int:

@@ -36,6 +36,8 @@ def read_video(path: Path, threads: int = 1) -> Iterator[tuple[float, np.ndarray
             yield from _frames(container, stream, threads)
     except av.FFmpegError as error:
         raise GazeError(f"it is damaged, or not a video ({error.strerror})") from None
+    except OSError as error:
+        raise GazeError(f"the video cannot be read: {error.strerror}") from None
 
 
 def _frames(
@@ -56,7 +58,7 @@ def _frames(
         )
         end_s = time_s - start_s + lasts_s
         rgb = convert.reformat(frame, round(frame.width * stretch), frame.height, "rgb24")
-        picture = np.ascontiguousarray(rgb.to_ndarray())
+        picture = np.ascontiguousarray(rgb.to_ndarray(), np.uint8)
         turns = round(frame.rotation / 90) % 4
         yield time_s - start_s, cv2.rotate(picture, _TURNS[turns]) if turns else picture
     if start_s is None:

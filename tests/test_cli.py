@@ -54,8 +54,9 @@ def test_import_and_help_do_not_load_tensorflow():
 def test_models_lists_the_networks_and_presets(capsys):
     assert main(["models"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [
-        *["fare-net", "far-net", "far-net-star", "ar-net", "are-net", "af-net", "extract-net", "mnist", "gazenet"],
-        *["itracker", "full-face", "dilated-net", "rt-gene", "random-forest", "eye-pair-net", "rendered-eyes"],
+        *("fare-net", "far-net", "far-net-star", "ar-net", "are-net", "af-net", "extract-net"),
+        *("mnist", "gazenet", "itracker", "full-face", "dilated-net", "rt-gene", "random-forest"),
+        *("eye-pair-net", "rendered-eyes"),
     ]
 
 

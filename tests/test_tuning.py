@@ -80,9 +80,8 @@ def test_tune_resumes_and_leaves_a_model_a_table_and_a_plot(records, tmp_path, m
 
     monkeypatch.setattr(plan.Plan, "fit", interrupted_once)
     # This network's weights are averaged, and the average is what must come back.
-    command = (
-        f"tune {records.folder} {tmp_path} --model rendered-eyes --fold 0 --epochs 1 --trials 2"
-    )
+    command = f"tune {records.folder} {tmp_path} --model rendered-eyes"
+    command += " --fold 0 --epochs 1 --trials 2"
     assert [main(command.split()) for _ in range(2)] == [130, 0]
     assert fits[0] != fits[1] == fits[2] and len(fits) == 3
     table = pd.read_csv(tmp_path / "trials.csv")
@@ -107,7 +106,18 @@ def test_tune_works_under_a_chief_and_two_workers(records, tmp_path):
             "KERASTUNER_ORACLE_PORT": str(free.getsockname()[1]),
         }
     command = [sys.executable, "-m", "keras_gaze", "tune", records.folder, tmp_path]
-    command += ["--model", "mnist", "--fold", "0", "--width", "0.1", "--epochs", "2", "--trials", "4"]
+    command += [
+        "--model",
+        "mnist",
+        "--fold",
+        "0",
+        "--width",
+        "0.1",
+        "--epochs",
+        "2",
+        "--trials",
+        "4",
+    ]
     runs = [
         subprocess.Popen(command, env=os.environ | oracle | {"KERASTUNER_TUNER_ID": name})
         for name in ("chief", "tuner0", "tuner1")

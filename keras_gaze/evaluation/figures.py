@@ -67,7 +67,15 @@ def estimate_against_truth(predictions: pd.DataFrame) -> Figure:
     for axes, axis in zip(panels, ("pitch", "yaw"), strict=True):
         both_deg = predictions[[f"true_{axis}_deg", f"{axis}_deg"]].to_numpy()
         limits_deg = both_deg.min() - 1, both_deg.max() + 1
-        axes.hist2d(*both_deg.T, 60, [limits_deg] * 2, cmin=1, cmap="viridis_r", rasterized=True)
+        axes.hist2d(
+            both_deg[:, 0],
+            both_deg[:, 1],
+            bins=60,
+            range=[limits_deg] * 2,
+            cmin=1,
+            cmap="viridis_r",
+            rasterized=True,
+        )
         axes.axline((0, 0), slope=1, color="grey", linewidth=1)
         axes.set(xlabel=f"True {axis} (°)", ylabel=f"Estimated {axis} (°)", aspect=1)
         axes.set(xlim=limits_deg, ylim=limits_deg)

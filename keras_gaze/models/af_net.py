@@ -240,4 +240,5 @@ class ExtractNet(AFNet):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         if options.pop("cross_attention", False):
             raise GazeError("Extract Net with cross-attention is af-net.")
-        super().__init__(*arguments, **{"name": "extract-net"} | options, cross_attention=False)
+        options = {"name": "extract-net", **options, "cross_attention": False}
+        super().__init__(*arguments, **options)

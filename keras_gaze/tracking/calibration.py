@@ -89,10 +89,16 @@ def calibrate(
             "and look at each target until it moves."
         )
     view = next(gaze.view for _, gazes in looks for gaze in gazes)
-    network, used = estimator.network, len(misses_deg)
     return Profile(
-        *(correction, screen, network.name, network.fingerprint),
-        *(view.field_of_view_deg, view.mirrored, error_deg, used, len(looks) - used),
+        correction,
+        screen,
+        model=estimator.network.name,
+        model_fingerprint=estimator.network.fingerprint,
+        field_of_view_deg=view.field_of_view_deg,
+        mirrored=view.mirrored,
+        error_deg=error_deg,
+        targets_used=len(misses_deg),
+        targets_missed=len(looks) - len(misses_deg),
     )
 
 

@@ -98,6 +98,6 @@ class Gaze:
         if self.direction is None or self.eyes_closed:
             return np.zeros((0, 2, 2))
         eyes_mm = self.head_pose.eye_centres_mm
-        length_mm = min(length_mm, eyes_mm[:, 2].min() / 2)
+        length_mm = min(length_mm, eyes_mm[:, 2].min() / 3)
         ends_mm = np.stack([eyes_mm, eyes_mm + length_mm * self.direction], axis=1)
         return self.view.as_given(self.view.camera.project(ends_mm.reshape(4, 3))).reshape(2, 2, 2)

@@ -46,10 +46,10 @@ def predict(
     sources, failures = list_sources(inputs, draw_to), 0
     table = GazeTable(out, with_screen=estimator.profile is not None)
 
-    def report(source: Source, cause: Exception) -> None:
+    def report(source: Source, cause: GazeError) -> None:
         nonlocal failures
         failures += 1
-        _logger.error("%s: %s", source.path, getattr(cause, "strerror", None) or cause)
+        _logger.error("%s: %s", source.path, cause)
 
     with tqdm(unit=" frames", leave=False, delay=1, disable=out.isatty() or None) as progress:
         for is_video, run in groupby(sources, lambda source: source.is_video):

@@ -49,7 +49,8 @@ def list_sources(inputs: Sequence[PathLike], draw_to: PathLike | None = None) ->
             raise GazeError(f"{out} already exists. Name a new file.")
         return [Source(paths[0], out)]
     require_unused(out)
-    sources, taken = [], set()
+    sources = []
+    taken: set[str] = set()
     for source, given in found:
         name = Path(given.name) if source.path == given else source.path.relative_to(given)
         if name.suffix.lower() not in (suffixes := _DRAWN_SUFFIXES[source.is_video]):

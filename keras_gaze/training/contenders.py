@@ -41,7 +41,7 @@ def list_contenders(
 
 
 def _ablations(options: dict[str, Any]) -> Iterator[Contender]:
-    for network, adversary, dilation in product(("af-net", "extract-net"), *[(True, False)] * 2):
-        off = [name for name, on in (("adversary", adversary), ("dilation", dilation)) if not on]
+    switched_off = ((), ("dilation",), ("adversary",), ("adversary", "dilation"))
+    for network, off in product(("af-net", "extract-net"), switched_off):
         name = "-no-".join([network, *off])
         yield Contender(name, network, options | dict.fromkeys(off, False))

@@ -87,7 +87,8 @@ def _prediction_files(model_folder: Path) -> list[Path]:
 
 def _compare(records: Records, folder: Path, first: list[str], fold_count: int) -> pd.DataFrame:
     subjects = {as_text(person.subject): person.subject for person in records.people}
-    models, text = {}, {"subject": subjects.get, "image": str}
+    text: dict[str, Any] = {"subject": subjects.get, "image": str}
+    models = {}
     found = sorted(path.parent.name for path in folder.glob(f"*/{_MODEL_FILE}"))
     for name in dict.fromkeys(first + found):
         if len(files := _prediction_files(folder / name)) == fold_count:

@@ -62,12 +62,12 @@ function showSaved({ profile, table, error_deg, missed }) {
 async function follow(video) {
   const frame = new OffscreenCanvas(1, 1);
   const [startMs, recentMs] = [performance.now(), []];
-  for (let shownS = -1; video.srcObject.active; shownS = frame.shownS) {
-    // Timers slow down in a hidden tab, but frame callbacks stop.
-    if (video.currentTime === shownS) {
-      await Promise.race([new Promise((next) => video.requestVideoFrameCallback(next)), pause(200)]);
-    }
-    Object.assign(frame, { width: video.videoWidth, height: video.videoHeight, shownS: video.currentTime });
+  // In a hidden tab frames are not announced, and the timer takes over.
+  const nextFrame = () => Promise.race([new Promise((next) => video.requestVideoFrameCallback(next)), pause(250)]);
+  for (let arrived = nextFrame(); video.srcObject.active; ) {
+    await arrived;
+    arrived = nextFrame();
+    Object.assign(frame, { width: video.videoWidth, height: video.videoHeight });
     frame.getContext("2d", { willReadFrequently: true }).drawImage(video, 0, 0);
     const query = { time_s: (performance.now() - startMs) / 1000 };
     if (targetPx) query.target_px = targetPx;

@@ -66,7 +66,7 @@ class LiveServer(ThreadingHTTPServer):
                 raise GazeError("Another tab has taken over. Reload this one to go on here.")
             if action == "/frame":
                 target_px = numbers("target_px", 2) if "target_px" in query else None
-                return self._sitting.frame(decode_picture(body), *numbers("time_s", 1), target_px)
+                return self._sitting.frame(decode_picture(body), numbers("time_s", 1)[0], target_px)
             if action == "/forget":
                 self._sitting.forget_targets()
             elif action == "/calibrate":

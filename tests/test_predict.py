@@ -1,0 +1,133 @@
+"""`keras-gaze predict`, on files as phones and people save them."""
+
+import io
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pillow_heif
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+from keras_gaze import GazeEstimator, read_picture, read_video
+from keras_gaze.cli import main
+from keras_gaze.pictures import decode_picture
+from keras_gaze.presets import preset_folder
+from scenes import scene, write_video
+
+ONE = scene((200, 180, 1))
+PLACE = ["pitch_deg", "yaw_deg", "left_px", "top_px"]
+
+
+@pytest.fixture
+def predict(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        assert main(["predict", *map(str, arguments)]) == status
+        return pd.read_csv(io.StringIO(capsys.readouterr().out))
+
+    return run
+
+
+def test_a_photo_gives_named_units_without_tensorflow_or_noise(tmp_path, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
+    GazeEstimator()  # The first use anywhere says that it fetches the face models.
+    Image.fromarray(ONE).save(tmp_path / "=ü 照片.PNG")
+    script = "import sys, keras_gaze.cli as c; c.main(['predict', '=ü 照片.PNG']); "
+    script += "assert not {'tensorflow', 'keras', 'pandas', 'scipy', 'av'} & set(sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, b"")
+    table = pd.read_csv(io.BytesIO(done.stdout))
+    assert table["source"].tolist() == ["./=ü 照片.PNG"]
+    unitless = {"source", "frame", "face", "eyes_closed", "too_small", "cut_off"}
+    assert {n.rpartition("_")[2] for n in set(table) - unitless} == {"s", "deg", "mm", "px"}
+
+
+def test_every_orientation_and_kind_of_photo_gives_the_same_answer(predict):
+    turns = [None, *(Image.Transpose(n) for n in (0, 3, 1, 5, 2, 6, 4))]
+    for orientation, turn in enumerate(turns, 1):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        stored = Image.fromarray(ONE) if turn is None else Image.fromarray(ONE).transpose(turn)
+        stored.save(f"{orientation}.png", exif=exif)
+        stored.save(f"{orientation}.jpg", exif=exif, quality=99, subsampling=0)
+        if orientation in (1, 6):
+            pillow_heif.from_pillow(stored).save(
+                f"{orientation}.HEIC", quality=-1, exif=exif.tobytes()
+            )
+    grey = Image.fromarray(ONE).convert("L")
+    grey.save("grey.png")
+    Image.fromarray(np.array(grey, np.uint16) * 257).save("deep.png")
+    Image.fromarray(ONE).convert("RGBA").save("alpha.png")
+    table = predict(".")
+    assert len(table) == 21
+    assert_allclose(table[PLACE], np.broadcast_to(table[PLACE].median(), (21, 4)), atol=3)
+
+
+def test_red_stays_red_in_a_photo_a_video_and_a_webcam_frame(tmp_path):
+    red = np.full((64, 64, 3), (220, 20, 20), np.uint8)
+    Image.fromarray(red).save(photo := tmp_path / "red.jpg")
+    ((_, frame),) = read_video(write_video(tmp_path / "red.mp4", [red]))
+    for picture in (read_picture(photo), frame, decode_picture(photo.read_bytes())):
+        assert_allclose(picture, red, atol=5)
+
+
+def test_frames_keep_their_true_times_and_a_blank_one_has_an_empty_row(predict):
+    write_video("a.mp4", [ONE, ONE, scene(), ONE], times_ms=[0, 33, 100, 250])
+    table = predict("a.mp4", "--draw", "drawn.mp4")
+    assert table["time_s"].tolist() == [0, 0.033, 0.1, 0.25]
+    assert table["face"].fillna(-1).tolist() == [0, 0, -1, 0] and np.isnan(table["yaw_deg"][2])
+    assert predict("drawn.mp4")["time_s"].tolist() == [0, 0.033, 0.1, 0.25]
+
+
+@pytest.mark.parametrize("turn_deg", [90, 180, 270])
+def test_a_turned_video_is_read_and_drawn_upright(predict, turn_deg, tmp_path):
+    write_video("upright.mp4", [ONE] * 2)
+    write_video("turned.mov", [np.rot90(ONE, -turn_deg // 90)] * 2, turn_deg=turn_deg)
+    table = predict("upright.mp4", "turned.mov", "--draw", "out")
+    assert_allclose(table[PLACE][2:], table[PLACE][:2], atol=2)
+    drawn = next(read_video(tmp_path / "out/turned.mov"))[1]
+    assert 0.1 < np.abs(drawn.astype(int) - ONE).mean() < 4
+
+
+def test_unreadable_files_are_named_and_the_rest_go_on(predict, tmp_path, caplog):
+    noise = np.random.default_rng(0).integers(0, 255, (60, 32, 32, 3), np.uint8)
+    whole = write_video(tmp_path / "cut.mp4", noise, movflags="faststart").read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) // 3])
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile cut.mp4\n")
+    (tmp_path / "text.jpg").write_text("hello")
+    (tmp_path / "empty").mkdir()
+    Image.fromarray(ONE).save("z.png")
+    bad = ["cut.mp4", "list.mp4", "gone.mov", "text.jpg", "gone.jpg", "empty"]
+    table = predict(*bad, "z.png", "--draw", "out", status=1)
+    assert [message.split(":")[0] for message in caplog.messages] == bad
+    assert table["source"].unique().tolist() == ["cut.mp4", "z.png"]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["z.png"]
+
+
+def test_drawings_overwrite_nothing(predict, tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        Image.fromarray(ONE).save(f"{folder}/same.png")
+    assert len(predict("a", "b", "--draw", "out")) == len(list(tmp_path.glob("out/*.png"))) == 2
+    for out in ("out", "a/same.png", "x.mp4"):
+        assert main(["predict", "a/same.png", "--draw", out]) == 1
+    assert (read_picture("a/same.png") == ONE).all()
+
+
+def test_a_model_without_a_litert_file_is_converted_once(predict, tmp_path, monkeypatch, caplog):
+    cache = SimpleNamespace(user_cache_path=lambda name: tmp_path / "cache")
+    monkeypatch.setattr("keras_gaze.tracking.network.platformdirs", cache)
+    shutil.copy(preset_folder("rendered-eyes") / "model.keras", "mine.keras")
+    Image.fromarray(ONE).save("a.png")
+    tables = [
+        predict("a.png", "--model", model)[PLACE]
+        for model in ["mine.keras"] * 2 + ["rendered-eyes"]
+    ]
+    assert_allclose(tables[:2], tables[1:], atol=0.02)
+    assert caplog.text.count("Converted") == 1
