@@ -20,6 +20,7 @@ from keras_gaze.models.full_face import SpatialWeighting
 from keras_gaze.models.inputs import made_up_inputs
 from keras_gaze.models.itracker import FaceGrid, LocalResponseNorm
 from keras_gaze.training.contenders import list_contenders
+from keras_gaze.training.plan import Choices
 
 SHAPES = {
     models.Mnist: {"eye_pool2": (6, 12, 50), "with_head": (502,)},
@@ -107,8 +108,10 @@ def test_a_mirrored_sample_has_a_mirrored_head_and_face_box(records):
 def test_records_of_one_eye_train_a_single_eye_network(tmp_path):
     miniatures.gazehub_mpiigaze(tmp_path / "set")
     records = prepare(tmp_path / "set", tmp_path / "records", progress=False)
-    train(records, tmp_path / "run", "mnist", fold=0, width=0.1, epochs=1, litert=False)
-    table = evaluate(load_model(tmp_path / "run"), records).predictions
+    model = Choices.of(records, "mnist", width=0.1).starting_model([])
+    inputs, _ = whole(records.dataset(model, training=True))
+    assert list(inputs) == ["head_direction", "left_eye"]
+    table = evaluate(model, records, records.people).predictions
     assert (table["error_deg"] == table["left_error_deg"]).all() and "right_error_deg" not in table
 
 

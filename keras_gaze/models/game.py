@@ -75,6 +75,10 @@ class Game(keras.Model):
             raise GazeError(f"{type(self).__name__} has its own losses. Leave `loss` out.")
         if optimizer is None or isinstance(optimizer, Mapping):
             optimizer = self._party_optimizers(optimizer or {})
+        optimizer, scaler = keras.optimizers.get(optimizer), keras.optimizers.LossScaleOptimizer
+        if self.compute_dtype == "float16" and not isinstance(optimizer, scaler):
+            # Keras would do this too, but leave it out of the file, which then would not load.
+            optimizer = scaler(optimizer)
         super().compile(optimizer=optimizer, **options)
         # An optimizer that is not built yet would drop the state that a backup restores.
         if not self.optimizer.built:
