@@ -11,7 +11,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import staged
+from keras_gaze.files import PathLike, staged
 from keras_gaze.pictures import MAX_PIXELS
 
 # Named, because a playlist among them could make FFmpeg open other files or addresses.
@@ -21,11 +21,11 @@ _TICKS_A_SECOND = 90_000
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
-def read_video(path: Path, threads: int = 1) -> Iterator[tuple[float, np.ndarray]]:
+def read_video(path: PathLike, threads: int = 1) -> Iterator[tuple[float, np.ndarray]]:
     """(seconds since the first frame, picture). Damage is raised after the frames before it."""
     try:
         with (
-            path.open("rb") as file,
+            open(path, "rb") as file,
             av.open(
                 file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
             ) as container,

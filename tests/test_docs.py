@@ -1,7 +1,17 @@
 """The manual's examples run."""
 
 import re
+import shlex
 from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import keras_gaze
+from helpers import read_rows
+from keras_gaze.cli.arguments import build_parser
+from scenes import scene, write_video
 
 ROOT = Path(__file__).parents[1]
 
@@ -11,6 +21,26 @@ def run_example(page):
     names = {}
     exec(code, names)
     return names
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/predict.md"])
+def test_the_prediction_examples_read_the_gaze(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(picture := scene((320, 180, 1))).save("photo.jpg")
+    write_video("clip.mp4", [picture] * 2)
+    assert run_example(page)["gaze"].yaw_deg == pytest.approx(35, abs=10)  # As it was rendered.
+
+
+def test_the_manuals_commands_are_understood_and_its_links_lead_somewhere():
+    commands = []
+    for page in [ROOT / "README.md", *ROOT.glob("[ds]*/**/*.md")]:
+        text = page.read_text("utf-8")
+        commands += re.findall(r"^keras-gaze ([^#$\n]*)(?:#.*)?$", text, re.MULTILINE)
+        for link in re.findall(r"\]\(([^#):]+)[#)]", text):
+            assert (page.parent / link).exists(), (page, link)
+    assert len(commands) > 30
+    for command in commands:
+        build_parser().parse_args(shlex.split(command))
 
 
 def test_the_face_finders_example_finds_its_face(capsys):

@@ -93,7 +93,7 @@ class Gaze:
         """Into the frame of a camera that looks at `origin_mm`, level with the eyes."""
         return normalisation_toward(self.origin_mm, self.head_pose.rotation)
 
-    def arrows_px(self, length_mm: float = 150) -> np.ndarray:
+    def arrows_px(self, length_mm: float = 100) -> np.ndarray:
         """(start, tip) for each eye, or none if there is a `flag`."""
         if self.direction is None or self.eyes_closed:
             return np.zeros((0, 2, 2))
