@@ -52,7 +52,7 @@ def staged(destination: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder to. It becomes `destination` on success."""
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{destination.name}{_PARTIAL}"
+    prefix = f".{destination.name[:40]}{_PARTIAL}"  # The whole could pass a name's limit.
     for earlier in destination.parent.glob(f"{glob.escape(prefix)}*/{_LOCK_FILE}"):
         with suppress(Timeout, OSError), FileLock(earlier).acquire(blocking=False):
             shutil.rmtree(earlier.parent)  # Its writer was killed.
@@ -74,7 +74,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_text("utf-8"))
     except ValueError:
-        raise GazeError(f"{path} is cut short or damaged.") from None
+        raise GazeError(f"{path} is not JSON, or is cut short.") from None
 
 
 def claim_folder(

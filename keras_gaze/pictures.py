@@ -27,6 +27,8 @@ PICTURE_SUFFIXES = (
     ".avif",
     ".heic",
     ".heif",
+    ".hif",
+    ".jfif",
 )
 
 
@@ -58,18 +60,28 @@ def _read(file: Path | io.BytesIO) -> np.ndarray:
                     file.read_bytes() if isinstance(file, Path) else file.getvalue()
                 )
             ImageOps.exif_transpose(picture, in_place=True)
-            if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
-                return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
+            if picture.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them.
+                return _from_deep_grey(np.asarray(picture))
             return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except FileNotFoundError:
         raise GazeError("the picture is missing") from None
     except UnidentifiedImageError:
-        raise GazeError(f"the file is not a picture ({', '.join(_FORMATS)}, HEIC)") from None
+        raise GazeError(
+            f"the file is not a picture ({', '.join(_FORMATS)}, HEIC), or is cut short"
+        ) from None
     except Image.DecompressionBombError:
         raise GazeError(f"the picture has over {MAX_PIXELS // 10**6} megapixels") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise GazeError(f"the picture cannot be read: {cause}") from None
+
+
+def _from_deep_grey(levels: np.ndarray) -> np.ndarray:
+    """Machine-vision cameras put 10 or 12 bits into 16."""
+    if levels.dtype.kind == "f" or levels.min() < 0 or levels.max() >= 2**16:
+        raise OSError("its levels are not whole numbers of up to 16 bits")
+    bits = next(bits for bits in (8, 10, 12, 16) if levels.max() < 2**bits)
+    return np.dstack([(levels >> bits - 8).astype(np.uint8)] * 3)
 
 
 def _decode_jpeg(content: bytes) -> np.ndarray:

@@ -16,9 +16,9 @@ from keras_gaze.pictures import MAX_PIXELS
 
 # Named, because a playlist among them could make FFmpeg open other files or addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,gif,yuv4mpegpipe"
-_MISSING_END_S = 1.0
+_MISSING_END_S = 0.3
 _TICKS_A_SECOND = 90_000
-_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_STATING_THEIR_LENGTH = ("mov", "matroska", "avi")
 
 
 def read_video(path: PathLike, threads: int = 1) -> Iterator[tuple[float, np.ndarray]]:
@@ -47,26 +47,47 @@ def _frames(
         raise GazeError(f"its frames have over {MAX_PIXELS // 10**6} megapixels")
     stream.thread_type, stream.thread_count = "AUTO", threads
     stretch, step_s = stream.sample_aspect_ratio or 1, 1 / float(stream.guessed_rate or 25)
-    start_s, end_s, convert = None, 0.0, VideoReformatter()
-    for frame in container.decode(stream):
-        time_s = (start_s or 0) + end_s if frame.pts is None else frame.time
-        start_s = time_s if start_s is None else start_s
-        lasts_s = (
-            float(frame.duration * frame.time_base)
-            if frame.duration and frame.time_base
-            else step_s
-        )
-        end_s = time_s - start_s + lasts_s
-        rgb = convert.reformat(frame, round(frame.width * stretch), frame.height, "rgb24")
-        picture = np.ascontiguousarray(rgb.to_ndarray(), np.uint8)
-        turns = round(frame.rotation / 90) % 4
-        yield time_s - start_s, cv2.rotate(picture, _TURNS[turns]) if turns else picture
-    if start_s is None:
+    tick_s = stream.time_base or 1
+    convert, turn, is_avi = VideoReformatter(), None, container.format.name == "avi"
+    start_s, time_s, reached_s = 0.0, -step_s, 0.0
+    for packet in container.demux():
+        if packet.dts is not None and packet.time_base:
+            ticks_in_all = max(packet.dts, packet.pts or 0) + (packet.duration or 0)
+            reached_s = max(reached_s, float(ticks_in_all * packet.time_base))
+        for frame in stream.decode(packet) if packet.stream.index == stream.index else ():
+            ticks = frame.dts if is_avi else frame.pts  # AVI stores no times of showing.
+            stated_s = start_s + time_s + step_s if ticks is None else float(ticks * tick_s)
+            if turn is None or stated_s - start_s < time_s:  # Joined files start their clocks anew.
+                start_s = stated_s - (time_s + step_s)
+            time_s, turn = stated_s - start_s, turn or _display_turn(frame)
+            rgb = convert.reformat(frame, round(frame.width * stretch), frame.height, "rgb24")
+            yield time_s, _upright(np.ascontiguousarray(rgb.to_ndarray(), np.uint8), turn)
+    if turn is None:
         raise GazeError("the video has no frames")
-    if stream.duration and stream.time_base:
-        stated_s = float(stream.duration * stream.time_base)
-        if end_s + _MISSING_END_S < stated_s:
-            raise GazeError(f"the video is cut short, at {end_s:.1f} s of {stated_s:.1f} s")
+    length_s = stream.frames * float(tick_s) if is_avi else (container.duration or 0) / av.time_base
+    if (
+        container.format.name.startswith(_STATING_THEIR_LENGTH)
+        and reached_s + _MISSING_END_S < length_s
+    ):
+        raise GazeError(f"the video is cut short, at {reached_s:.1f} s of {length_s:.1f} s")
+
+
+def _display_turn(frame: av.VideoFrame) -> list[int]:
+    """The matrix that takes stored (x, y) to shown ones. It may mirror as well as turn."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    return (
+        [1, 0, 0, 1]
+        if stored is None
+        else np.frombuffer(bytes(stored), "i4")[[0, 1, 3, 4]].tolist()
+    )
+
+
+def _upright(picture: np.ndarray, turn: list[int]) -> np.ndarray:
+    x_to_x, x_to_y, y_to_x, y_to_y = turn
+    if abs(x_to_y) > abs(x_to_x):
+        picture, x_to_x, y_to_y = cv2.transpose(picture), y_to_x, x_to_y
+    picture = cv2.flip(picture, 1) if x_to_x < 0 else picture
+    return cv2.flip(picture, 0) if y_to_y < 0 else picture
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -48,7 +49,7 @@ def test_the_ablation_has_eight_different_networks():
         model = models.NETWORKS[network](**options)
         kinds = {type(layer).__name__ for layer in model.layers}
         seen[name] = (
-            "classifier" in model.party_weights(),
+            any(layer.name.startswith(("classifier", "estimator")) for layer in model.layers),
             "MultiHeadAttention" in kinds and "face" in model.input,
             model.get_layer("eye_conv1").dilation_rate != (1, 1),
         )
@@ -58,9 +59,14 @@ def test_the_ablation_has_eight_different_networks():
     assert seen["af-net-no-adversary"] == (False, True, True)
 
 
-def test_a_setting_goes_only_to_the_networks_that_have_it():
-    rows = list_contenders(["fare-net", "far-net"], {"beta": 1, "epochs": 2}, ablation=False)
-    assert [row.options for row in rows] == [{"beta": 1, "epochs": 2}, {"epochs": 2}]
+def test_a_setting_goes_only_to_the_models_that_have_it():
+    trained = Path(__file__).parent / "released/v1/fare-net.keras"
+    rows = list_contenders(["are-net", "far-net", trained], {"beta": 1, "width": 2}, False)
+    assert [row.options for row in rows] == [{"beta": 1, "width": 2}, {"width": 2}, {"beta": 1}]
+    assert list_contenders(["mnist"], {"beta": 1}, False)[0].options == {"beta": 1}
+    assert list_contenders(["mnist"], {"beta": 1}, False, begun=True)[0].options == {}
+    with pytest.raises(GazeError, match="far-net has no setting widht"):
+        models.FARNet(widht=0.1)
 
 
 @pytest.mark.parametrize(("network", "loss"), [(models.FARNet, 0.4 / 3), (models.FARNetStar, 0.3)])

@@ -41,7 +41,7 @@ def look(point_px, seat_mm=(0, 80, 600), below_mm=15, **changes):
         0,
         np.zeros(4),
         HeadPose(np.eye(3), seat_mm),
-        View(Camera.centred(640, 480), (640, 480)),
+        View(Camera.centred(640, 360), (640, 360)),
         seat_mm,
     )
     true_deg = to_angles_deg(gaze.normalisation.apply(place_mm(point_px, below_mm) - seat_mm))
@@ -128,8 +128,10 @@ def test_a_profile_comes_back_whole_and_only_for_its_model_and_camera(profile, t
         assert_allclose(Profile.load(stored).apply(look((500, 700))).screen_px, (500, 700), atol=25)
     with pytest.raises(GazeError, match="already exists"):
         profile.save(path)
-    with pytest.raises(GazeError, match="field of view is 90°, but the profile was made with 60°"):
-        GazeEstimator(profile=path, field_of_view_deg=90)(scene())
+    with pytest.raises(GazeError, match="made with a field of view of 60°, not 90°"):
+        GazeEstimator(profile=path, field_of_view_deg=90)
+    with pytest.raises(GazeError, match="1.78 times as wide as high, not 1.33"):
+        GazeEstimator(profile=path)(scene(size_px=(640, 480)))
     content = json.loads(path.read_text())
     for change, message in {
         "model_fingerprint": "other weights",
@@ -145,12 +147,17 @@ def test_a_profile_comes_back_whole_and_only_for_its_model_and_camera(profile, t
 def test_a_bystander_never_takes_over_the_profile(profile):
     owner, other, estimator = (150, 180, 1), (480, 180, 0.8), GazeEstimator(profile=profile)
     assert [g.screen_px is not None for g in estimator(scene(owner, other))] == [True, False]
-    tracker = GazeTracker(estimator)
-    for time_s, faces in enumerate([(owner, other), *[(other,)] * 6, (owner, other)]):
-        gazes = tracker(scene(*faces), time_s)
-        assert [g.box_px[0] < 300 for g in gazes if g.screen_px is not None] == [True] * (
-            owner in faces
-        )
+    larger = (480, 180, 1.15)
+    for story in (
+        [(owner, other), *[(other,)] * 6, (owner, other)],
+        [(owner,), (other,), (owner, other), (owner,)],
+        [(owner, other), *[()] * 5, (other,), (other,), (owner, other)],
+        [(owner,), (owner, larger)],
+    ):
+        tracker = GazeTracker(GazeEstimator(profile=profile, max_faces=1))
+        for time_s, faces in enumerate(story):
+            on_screen = [g for g in tracker(scene(*faces), time_s) if g.screen_px is not None]
+            assert [gaze.box_px[0] < 300 for gaze in on_screen] == [True] * (owner in faces)
 
 
 def test_evaluate_fits_on_some_samples_and_scores_the_others(records):

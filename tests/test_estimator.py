@@ -86,6 +86,11 @@ def test_a_small_face_in_a_huge_picture_is_found(estimator):
     assert gaze.box_px[0] < 4700 < gaze.box_px[2] and not gaze.flag
 
 
+def test_an_upside_down_face_is_read_as_such(estimator):
+    (upright,), (turned,) = estimator(ONE), estimator(ONE[::-1, ::-1])
+    assert angle_between_deg(turned.direction * (-1, -1, 1), upright.direction) < 4
+
+
 def test_a_shrinking_face_is_steady_until_it_is_flagged(estimator):
     full, *smaller = (estimator(scene((320, 180, z)))[0] for z in (1, 0.8, 0.6, 0.5, 0.35, 0.25))
     assert [gaze.too_small for gaze in smaller] == [False] * 3 + [True] * 2
@@ -135,7 +140,7 @@ def test_numbers_stay_with_their_faces_through_a_change_of_size_and_an_absence()
     assert numbers[10] == {"right": 1} and tracker.owner == 0
     assert tracker(scene(right), 1.1)[0].face == 1 and tracker.owner == 0
     assert tracker(scene(), 1.2) == tracker(scene(), 9) == []
-    assert tracker(scene(right), 9.1)[0].face == tracker.owner == 2
+    assert tracker(scene(left), 9.1)[0].face == tracker.owner == 2
 
 
 def test_a_still_face_hardly_wavers_and_less_when_smoothed():

@@ -55,9 +55,8 @@ def test_a_step_moves_each_party_and_the_saved_model_scores_alike(name, batch_of
     assert_allclose(outputs["gaze"], model(inputs)["gaze"], atol=1e-6)
     errors_deg = [angle_between_deg(outputs[key], labels[key]) for key in model.scored_outputs]
     model.reset_metrics()
-    assert model.test_step((inputs, labels))["error_deg"] == pytest.approx(
-        np.mean(errors_deg), 1e-3
-    )
+    logged_deg = float(model.test_step((inputs, labels))["error_deg"])
+    assert logged_deg == pytest.approx(np.mean(errors_deg), 1e-4)
 
 
 @pytest.mark.parametrize("name", quick_or_slow(EXPORTED))

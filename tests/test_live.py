@@ -92,6 +92,8 @@ def test_from_the_webcam_through_calibration_to_a_point_a_profile_and_a_table(op
         page.uncheck("#mirror")
         page.wait_for_timeout(700)
         screenshot(page, "saved")
+        page.reload()
+        expect(page.locator("#saved")).to_contain_text("gaze-2.csv")
         page.close()
     profile, table = (
         Profile.load(tmp_path / "out/profile-1.json"),

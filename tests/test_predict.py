@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from keras_gaze import GazeEstimator, read_picture, read_video
+from keras_gaze import GazeError, GazeEstimator, read_picture, read_video
 from keras_gaze.cli import main
 from keras_gaze.pictures import decode_picture
 from keras_gaze.presets import preset_folder
@@ -63,10 +63,11 @@ def test_every_orientation_and_kind_of_photo_gives_the_same_answer(predict):
     grey = Image.fromarray(ONE).convert("L")
     grey.save("grey.png")
     Image.fromarray(np.array(grey, np.uint16) * 257).save("deep.png")
+    Image.fromarray(np.array(grey, np.uint16) * 4).save("ten-bits.tif")
     Image.fromarray(ONE).convert("RGBA").save("alpha.png")
     table = predict(".")
-    assert len(table) == 21
-    assert_allclose(table[PLACE], np.broadcast_to(table[PLACE].median(), (21, 4)), atol=3)
+    assert len(table) == 22
+    assert_allclose(table[PLACE], np.broadcast_to(table[PLACE].median(), (22, 4)), atol=3)
 
 
 def test_red_stays_red_in_a_photo_a_video_and_a_webcam_frame(tmp_path):
@@ -93,6 +94,25 @@ def test_a_turned_video_is_read_and_drawn_upright(predict, turn_deg, tmp_path):
     assert_allclose(table[PLACE][2:], table[PLACE][:2], atol=2)
     drawn = next(read_video(tmp_path / "out/turned.mov"))[1]
     assert 0.1 < np.abs(drawn.astype(int) - ONE).mean() < 4
+
+
+def test_a_video_that_is_to_be_shown_mirrored_is_read_so(tmp_path):
+    ((_, frame),) = read_video(write_video(tmp_path / "a.mp4", [ONE[:, ::-1]], hflip=True))
+    assert np.abs(frame.astype(int) - ONE).mean() < 2
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".avi", ".ts"])
+def test_other_containers_keep_their_order_and_say_if_they_are_cut_short(suffix, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (32, 200, 3), np.uint8)
+    path = write_video(tmp_path / f"a{suffix}", [noise[:, n : n + 32] for n in range(100)])
+    whole = path.read_bytes()
+    if suffix == ".ts":  # Such files are joined end to end.
+        path.write_bytes(whole * 2)
+    assert_allclose(np.diff([time_s for time_s, _ in read_video(path)]), 0.04, atol=0.002)
+    if suffix != ".ts":
+        path.write_bytes(whole[: len(whole) // 2])
+        with pytest.raises(GazeError, match="cut short|damaged"):
+            list(read_video(path))
 
 
 def test_unreadable_files_are_named_and_the_rest_go_on(predict, tmp_path, caplog):

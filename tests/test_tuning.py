@@ -11,6 +11,7 @@ import pytest
 from keras_gaze import GazeError, GazeHyperModel, load_model, tune
 from keras_gaze.cli import main
 from keras_gaze.evaluation import prediction_table
+from keras_gaze.evaluation.figures import error_by_parameter
 from keras_gaze.training import OBJECTIVE, plan
 
 SMALL = {"fold": 0, "width": 0.1, "epochs": 2}
@@ -96,6 +97,14 @@ def test_tune_resumes_and_leaves_a_model_a_table_and_a_plot(records, tmp_path, m
     assert error_deg == pytest.approx(table["val_error_deg"][0], abs=1e-3)
     with pytest.raises(GazeError, match="these differ: recipe.epochs"):
         tune(records, tmp_path, "rendered-eyes", fold=0, epochs=2)
+
+
+def test_the_plot_takes_any_number_of_epochs_and_train_takes_the_rates(records):
+    for epochs in (1, 3, 12):
+        trials = pd.DataFrame({"beta": [1, 2], "epochs": [epochs, 1], "val_error_deg": [3, None]})
+        error_by_parameter(trials, ["beta"]).draw_without_rendering()
+    chosen = plan.Plan(plan.Choices.of(records, "mnist", rates={"estimator": 0.03}, **SMALL))
+    assert chosen.recipe.learning_rates == {"estimator": 0.03}
 
 
 @pytest.mark.slow

@@ -71,6 +71,14 @@ def _estimator_options(parser: ArgumentParser) -> None:
     add("--mirrored", action="store_true", help="the pictures are mirror images")
 
 
+def _rate(text: str) -> tuple[str, float]:
+    party, _, value = text.partition("=")
+    try:
+        return party.removesuffix("_rate"), float(value)
+    except ValueError:
+        raise ArgumentTypeError(f"{text} is not like estimator=0.001") from None
+
+
 def _part(text: str) -> tuple[int, int]:
     number, _, count = text.partition("/")
     if not (number.isdecimal() and count.isdecimal()):
@@ -122,7 +130,12 @@ def _prepare(parser: ArgumentParser) -> None:
 def _tune(parser: ArgumentParser) -> None:
     _train(parser, "OUT")
     add = parser.add_argument_group("the search").add_argument
-    add("--trials", type=int, metavar="N", help="in all, with those already in OUT (default: 10)")
+    add(
+        "--trials",
+        type=int,
+        metavar="N",
+        help="in all, with those already in OUT (default: 10, or all of Hyperband's)",
+    )
     add("--tuner", choices=("random", "bayesian", "hyperband"), help="default: random")
     add("--learning-rates", action="store_true", help="search them too")
 
@@ -152,6 +165,13 @@ def _training_options(parser: ArgumentParser) -> None:
     add("--width", type=float, metavar="W", help="layer width; 1, the default, is the paper's")
     add("--epochs", type=int, metavar="N", help="default: the network's recipe")
     add("--batch-size", type=int, metavar="N", help="default: the network's recipe")
+    add(
+        "--rate",
+        type=_rate,
+        action="append",
+        metavar="PARTY=X",
+        help="a learning rate, as tune finds",
+    )
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add(
         "--precision",

@@ -41,8 +41,7 @@ def _samples(count: int, people: int, labelled: bool = True) -> str:
 
 def _estimator(options: Namespace) -> Any:
     given = _given(options, ("model", "profile", "field_of_view_deg", "mirrored", "max_faces"))
-    camera = read_camera(options.camera) if options.camera else None
-    return keras_gaze.GazeEstimator(camera=camera, **given)
+    return keras_gaze.GazeEstimator(camera=options.camera, **given)
 
 
 def predict(options: Namespace) -> None:
@@ -93,12 +92,22 @@ def prepare(options: Namespace) -> None:
     print(f"Check the crops and their arrows in {sheet}.", file=sys.stderr)
 
 
+def _training_options(options: Namespace) -> dict[str, Any]:
+    return _given(options, _TRAINING_OPTIONS) | (
+        {"rates": dict(options.rate)} if options.rate else {}
+    )
+
+
 def _run_options(options: Namespace) -> dict[str, Any]:
-    return _given(options, ("model", "fold", *_TRAINING_OPTIONS)) | {
-        "records": keras_gaze.Records(options.records),
-        "folder": options.out,
-        "adapt_to": keras_gaze.Records(options.adapt_to) if options.adapt_to else None,
-    }
+    return (
+        _training_options(options)
+        | _given(options, ("model", "fold"))
+        | {
+            "records": keras_gaze.Records(options.records),
+            "folder": options.out,
+            "adapt_to": keras_gaze.Records(options.adapt_to) if options.adapt_to else None,
+        }
+    )
 
 
 def _print_table(table: Any) -> None:
@@ -162,7 +171,7 @@ def evaluate(options: Namespace) -> None:
 
 
 def cross_validate(options: Namespace) -> None:
-    records, given = keras_gaze.Records(options.records), _given(options, _TRAINING_OPTIONS)
+    records, given = keras_gaze.Records(options.records), _training_options(options)
     table = keras_gaze.cross_validate(
         records, options.out, options.model, ablation=options.ablation, **given
     )

@@ -165,7 +165,7 @@ def error_by_parameter(trials: pd.DataFrame, names: Sequence[str]) -> Figure:
     """`trials` has the best first. Those of fewer epochs are paler."""
     figure, panels = _panels(len(names), 4)
     for axes, name in zip(panels, names, strict=True):
-        opacity = 0.2 + 0.8 * trials["epochs"] / trials["epochs"].max()
+        opacity = (trials["epochs"] / trials["epochs"].max()).clip(0.25, 1)
         axes.scatter(trials[name], trials["val_error_deg"], alpha=opacity.to_numpy())
         axes.plot(trials[name][:1], trials["val_error_deg"][:1], "r*", markersize=14, label="best")
         axes.set(xscale="log", xlabel=name, ylabel="Error on the validation people (°)")

@@ -109,7 +109,7 @@ def _conditions(labels: Columns) -> Columns:
         **{f"camera_turn_{axis}_deg": turn for axis, turn in zip("xyz", turns_deg.T, strict=True)},
         "brightness_levels": np.mean(levels, axis=0),
         **({"brightness_difference_levels": levels[0] - levels[1]} if len(levels) == 2 else {}),
-        "left_is_nearer": np.less_equal(*np.linalg.norm(eyes_mm, axis=-1)),
+        "left_is_nearer": eyes_mm[0][:, 2] <= eyes_mm[1][:, 2],
         "left_is_more_frontal": left_turn_deg <= right_turn_deg,
     }
 

@@ -22,7 +22,9 @@ def exported_network(model: GazeModel) -> keras.Model:
     if keras.backend.backend() != "tensorflow":
         raise GazeError("Export needs KERAS_BACKEND=tensorflow. The .keras file loads there.")
     if not model.EXPORTS:
-        raise GazeError(f"{model.name} can be trained and evaluated, but not exported.")
+        raise GazeError(
+            f"{model.name} can be trained and evaluated, but not exported or run by predict."
+        )
     return model.in_float32().inference_model()
 
 

@@ -1,6 +1,7 @@
 """From a picture to its faces: detect, fit a mesh to each, then look closely at the eyes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -14,7 +15,8 @@ from keras_gaze.files import PathLike
 from keras_gaze.geometry import unit
 
 _MESH_PX, _EYE_PX = 192, 64
-_MIN_PRESENCE = 0.5
+_MIN_PRESENCE, _SURE_PRESENCE = 0.5, 1 - 3e-8
+_SURER = 100
 _EYE_MARGIN = 2.3
 _EYE_MESH_OUTER, _EYE_MESH_INNER = 0, 8
 _UPRIGHT = np.array([1.0, 0.0])
@@ -48,7 +50,7 @@ class FaceFinder:
         def add(regions: list[Region]) -> None:
             for region in regions:
                 if not any(face.contains(region.centre_px) for face in faces):
-                    face = self._fit(pyramid, region)
+                    face = self._fit_either_way_up(pyramid, region)
                     if face and not any(other.overlaps(face) for other in faces):
                         faces.append(face)
 
@@ -65,6 +67,16 @@ class FaceFinder:
     def near(self, picture: np.ndarray, centre_px: np.ndarray, size_px: float) -> Face | None:
         """An upright face of about this place and size. It is quicker than a search."""
         return self._fit(Pyramid(picture), Region(centre_px, size_px * MESH_MARGIN, _UPRIGHT))
+
+    def _fit_either_way_up(self, pyramid: Pyramid, region: Region) -> Face | None:
+        """The models see an upright face in one that is upside down, but are less sure of it."""
+        face = self._fit(pyramid, region)
+        if face and face.presence < _SURE_PRESENCE:
+            around = _region_around(face.mesh_px[:, :2])
+            turned = self._fit(pyramid, replace(around, across=-around.across))
+            if turned and 1 - turned.presence < (1 - face.presence) / _SURER:
+                return turned
+        return face
 
     def _fit(self, pyramid: Pyramid, region: Region, earlier: Face | None = None) -> Face | None:
         for _ in range(2):

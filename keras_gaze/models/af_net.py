@@ -73,8 +73,8 @@ class AFNet(GazeModel):
         attention_width, attention_heads: Channels of a token at width 1, and heads.
         recipe: "paper" gives the literal training. docs/af-net.md has both.
         crop_settings: Those of the records, if they are not the default.
-        adversary, cross_attention, dilation: The ablation's switches. Without cross-attention,
-            two dense layers read the eyes' features, and there is no face channel.
+        adversary, cross_attention, dilation: The ablation's switches. The adversary is Da and Dg.
+            Without cross-attention, two dense layers read the eyes, and there is no face channel.
 
     Outputs `gaze`; the (pitch, yaw) `angles_rad` behind it; each channel's own
     `left_angles_rad`, `right_angles_rad` and `face_angles_rad`; Da's `source_logit`; and
@@ -142,11 +142,11 @@ class AFNet(GazeModel):
         if cross_attention:
             maps["face"] = through(face_cnn, inputs["face"])
 
-        outputs = {
-            f"{channel}_angles_rad": through(_angle_head(f"estimator_{channel}", width), features)
-            for channel, features in maps.items()
-        }
+        outputs = {}
         if adversary:
+            for channel, features in maps.items():
+                estimator = _angle_head(f"estimator_{channel}", width)
+                outputs[f"{channel}_angles_rad"] = through(estimator, features)
             outputs["source_logit"] = _classifier(maps, width)
 
         fused = maps
@@ -178,10 +178,9 @@ class AFNet(GazeModel):
         super().__init__(hyperparameters, inputs, outputs, name)
 
     def log_names(self) -> tuple[str, ...]:
-        absent = set() if "face" in self.input else {"face_error_deg"}
         if "source_logit" not in self.output:
-            absent |= {"appearance_loss", "classifier_accuracy"}
-        return tuple(name for name in self.LOGS if name not in absent)
+            return ("error_deg", "l1_loss")
+        return tuple(name for name in self.LOGS if "face" in self.input or name != "face_error_deg")
 
     def training_recipe(self, sample_count: int) -> Recipe:
         parties = tuple(self.learning_rates)
@@ -201,8 +200,11 @@ class AFNet(GazeModel):
         terms = {
             "error_deg": error_deg(labels["gaze"], outputs["gaze"], depth_scale),
             "l1_loss": ops.mean(ops.abs(miss_rad), axis=-1),
-            "gaze_loss": 0.0,
         }
+        if "source_logit" not in outputs:
+            loss = losses.weighted_mean(terms["l1_loss"], labelled)
+            return Score({"estimator": loss}, {name: (v, labelled) for name, v in terms.items()})
+        terms["gaze_loss"] = 0.0
         channels = {c: label for c, label in CHANNEL_LABELS.items() if f"{c}_angles_rad" in outputs}
         for channel, label in channels.items():
             angles_rad = outputs[f"{channel}_angles_rad"]
@@ -213,8 +215,6 @@ class AFNet(GazeModel):
 
         gaze = losses.weighted_mean(terms["l1_loss"] + terms["gaze_loss"], labelled)
         logs = {name: (values, labelled) for name, values in terms.items()}
-        if "source_logit" not in outputs:
-            return Score({"estimator": gaze}, logs)
         source_logit, is_target = outputs["source_logit"][:, 0], labels["is_target"]
         appearance = losses.appearance_loss(source_logit, is_target, weights)
         correct = ops.cast(ops.equal(source_logit < 0, is_target > 0.5), "float32")

@@ -8,6 +8,7 @@ from typing import ClassVar
 import keras
 from keras import layers, ops
 
+from keras_gaze.errors import GazeError
 from keras_gaze.geometry import CropSettings
 from keras_gaze.models import fare_streams, losses
 from keras_gaze.models.blocks import mean_direction, through
@@ -38,6 +39,8 @@ class _Regression(GazeModel):
         name: str | None = None,
         **loss_weights: float,
     ) -> None:
+        if loss_weights and "e_net" not in self.LEARNING_RATES:
+            raise GazeError(f"{self.NAME} has no setting {min(loss_weights)}. Leave it out.")
         check_arguments(width, recipe, **loss_weights)
         literal, inputs = recipe == "paper", Inputs(crop_settings)
         span = inputs.settings.px_per_mm * EYE_WINDOW_WIDTHS_MM[recipe] / 60

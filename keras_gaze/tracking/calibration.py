@@ -95,6 +95,7 @@ def calibrate(
         model=estimator.network.name,
         model_fingerprint=estimator.network.fingerprint,
         field_of_view_deg=view.field_of_view_deg,
+        aspect_ratio=view.size_px[0] / view.size_px[1],
         mirrored=view.mirrored,
         error_deg=error_deg,
         targets_used=len(misses_deg),

@@ -9,7 +9,7 @@ from keras_gaze.errors import GazeError
 from keras_gaze.faces import Face, FaceFinder
 from keras_gaze.faces.region import require_rgb
 from keras_gaze.files import PathLike
-from keras_gaze.geometry import CROP_NAMES, Camera, cut_crops
+from keras_gaze.geometry import CROP_NAMES, Camera, cut_crops, read_camera
 from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
 from keras_gaze.geometry.head_pose import eye_centres
@@ -20,7 +20,6 @@ from keras_gaze.tracking.profile import Profile
 
 MIN_EYE_DISTANCE_PX = 30
 _FIELDS_OF_VIEW_DEG = (1, 150)
-_SAME_VIEW_DEG = 2
 # For networks that do not judge it: the lids' gap over the eye's width.
 _CLOSED_OPENING = 0.15
 
@@ -40,7 +39,7 @@ class GazeEstimator:
         self,
         model: PathLike | Network = DEFAULT_PRESET,
         *,
-        camera: Camera | None = None,
+        camera: Camera | PathLike | None = None,
         field_of_view_deg: float | None = None,
         mirrored: bool = False,
         max_faces: int | None = None,
@@ -60,8 +59,10 @@ class GazeEstimator:
         if self.profile:
             self.profile.require_model(self.network)
             field_of_view_deg = field_of_view_deg or self.profile.field_of_view_deg
+            self.profile.require_view(field_of_view_deg)
             mirrored = mirrored or self.profile.mirrored
-        self._camera, self._mirrored, self.max_faces = camera, mirrored, max_faces
+        self._camera = camera if isinstance(camera, Camera | None) else read_camera(camera)
+        self._mirrored, self.max_faces = mirrored, max_faces
         self._field_of_view_deg = field_of_view_deg or DEFAULT_FIELD_OF_VIEW_DEG
         self.finder = FaceFinder()
 
@@ -80,14 +81,8 @@ class GazeEstimator:
         height_px, width_px, _ = picture.shape
         camera = camera_for(picture, self._camera, self._field_of_view_deg)
         view = View(camera, (width_px, height_px), self._mirrored)
-        if (
-            self.profile
-            and abs(view.field_of_view_deg - self.profile.field_of_view_deg) > _SAME_VIEW_DEG
-        ):
-            raise GazeError(
-                f"The field of view is {view.field_of_view_deg:.0f}°, but the profile was made "
-                f"with {self.profile.field_of_view_deg:.0f}°. Use that camera, or calibrate again."
-            )
+        if self.profile:
+            self.profile.require_view(view.field_of_view_deg, width_px / height_px)
         return cv2.flip(picture, 1) if self._mirrored else picture, view
 
     def gaze_of(self, face: Face, picture: np.ndarray, view: View) -> Gaze | None:

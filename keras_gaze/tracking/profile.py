@@ -1,5 +1,6 @@
 """What a calibration finds: one person's correction, and the screen's place."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from keras_gaze.tracking.gaze import Gaze
 from keras_gaze.tracking.network import Network
 
 FORMAT_VERSION = 1
+_SAME_VIEW_DEG = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Profile:
     model: str
     model_fingerprint: str
     field_of_view_deg: float
+    aspect_ratio: float
     mirrored: bool
     error_deg: float
     targets_used: int
@@ -52,6 +55,20 @@ class Profile:
                 "calibrate again."
             )
 
+    def require_view(self, field_of_view_deg: float, aspect_ratio: float | None = None) -> None:
+        """Pictures of another shape are cut from the sensor in another way."""
+        if abs(field_of_view_deg - self.field_of_view_deg) > _SAME_VIEW_DEG:
+            clash = (
+                f"a field of view of {self.field_of_view_deg:.0f}°, not {field_of_view_deg:.0f}°"
+            )
+        elif aspect_ratio and not math.isclose(aspect_ratio, self.aspect_ratio, rel_tol=0.02):
+            clash = (
+                f"pictures {self.aspect_ratio:.2f} times as wide as high, not {aspect_ratio:.2f}"
+            )
+        else:
+            return
+        raise GazeError(f"The profile was made with {clash}. Use that camera, or calibrate again.")
+
     def save(self, path: PathLike) -> None:
         if Path(path).exists():
             raise GazeError(f"{path} already exists. Name a new file.")
@@ -66,7 +83,12 @@ class Profile:
             weights = np.array(content.pop("correction"), float).reshape(SPREADS.shape)
             profile = cls(Correction(weights), Screen(**content.pop("screen")), **content)
             screen = profile.screen
-            sizes = [*screen.size_px, screen.width_mm, profile.field_of_view_deg]
+            sizes = [
+                *screen.size_px,
+                screen.width_mm,
+                profile.field_of_view_deg,
+                profile.aspect_ratio,
+            ]
             if (
                 min(sizes) <= 0
                 or not np.isfinite([*screen.place(screen.size_px), *weights.flat]).all()

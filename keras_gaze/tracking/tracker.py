@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from keras_gaze.errors import GazeError
+from keras_gaze.faces import Face
 from keras_gaze.faces.follower import FaceFollower
 from keras_gaze.geometry import unit
 from keras_gaze.tracking.estimator import GazeEstimator
@@ -14,6 +15,7 @@ from keras_gaze.tracking.gaze import Gaze
 from keras_gaze.tracking.smoothing import Smoother
 
 _SACCADE_DEG, _HEAD_JUMP_MM = 4.0, 20.0
+_SEAT_TIME_CONSTANT_S = 10.0
 
 
 @dataclass
@@ -26,8 +28,8 @@ class _Person:
 class GazeTracker:
     """Call it with each frame of one video and its time, for a `Gaze` a face, by number.
 
-    The first largest face is the `owner`, to whom the `profile` applies. If the owner is lost, it
-    passes to the next face that was never seen beside them.
+    The first largest face is the `owner`, to whom the `profile` applies. Faces are not recognised,
+    so once the owner is long lost, it passes to a new face that appears where the owner sat.
 
     Args:
         search_interval_s: How often to look for new faces, while any is being followed.
@@ -47,6 +49,7 @@ class GazeTracker:
         self._follower = FaceFollower(self._estimator.finder, search_interval_s)
         self._smooth = smooth
         self._people: defaultdict[int, _Person] = defaultdict(_Person)
+        self._seat = Smoother(math.inf, _SEAT_TIME_CONSTANT_S)
         self.profile = self._estimator.profile
         self.owner: int | None = None
 
@@ -56,7 +59,9 @@ class GazeTracker:
         for number in [n for n in self._people if not self._follower.remembers(n)]:
             del self._people[number]
         by_size = sorted(faces, key=lambda number: -faces[number].size_px)
-        self._keep_owner(by_size)
+        self._keep_owner(faces, by_size, time_s)
+        if self.profile:
+            by_size.sort(key=lambda number: number != self.owner)
         gazes = []
         for number in sorted(by_size[: self._estimator.max_faces]):
             if gaze := self._estimator.gaze_of(faces[number], picture, view):
@@ -67,12 +72,18 @@ class GazeTracker:
                 gazes.append(gaze)
         return gazes
 
-    def _keep_owner(self, by_size: list[int]) -> None:
-        if self.owner not in by_size:
-            heirs = (number for number in by_size if not self._people[number].seen_beside_owner)
-            self.owner = next(heirs, self.owner)
-        if self.owner in by_size:
-            for number in by_size:
+    def _keep_owner(self, faces: dict[int, Face], by_size: list[int], time_s: float) -> None:
+        def could_be_owner(number: int) -> bool:
+            if self._seat.value is None:
+                return True
+            gap_px = np.abs(faces[number].box_px - self._seat.value).max()
+            return gap_px < faces[number].size_px and not self._people[number].seen_beside_owner
+
+        if self.owner is None or not self._follower.remembers(self.owner):
+            self.owner = next(filter(could_be_owner, by_size), self.owner)
+        if self.owner in faces:
+            self._seat(faces[self.owner].box_px, time_s)
+            for number in faces:
                 self._people[number].seen_beside_owner = number != self.owner
 
     def _steadied(self, gaze: Gaze, time_s: float) -> Gaze:

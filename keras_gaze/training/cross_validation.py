@@ -1,5 +1,6 @@
 """Every fold for each of several models, and one table of them all."""
 
+import logging
 import shutil
 import sys
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from keras_gaze.evaluation import analyses, evaluate, write_report
 from keras_gaze.evaluation.comparison import write_comparison
 from keras_gaze.evaluation.page import write_csv
 from keras_gaze.evaluation.report import PREDICTIONS_FILE
-from keras_gaze.files import PathLike, claim_folder, locked, read_json
+from keras_gaze.files import PathLike, claim_folder, locked, read_json, write_json
 from keras_gaze.models import load_model
 from keras_gaze.presets import RUN_FILE
 from keras_gaze.records import Records
@@ -27,7 +28,8 @@ from keras_gaze.training.run import is_finished, train
 
 FORMAT_VERSION = 1
 SETTINGS_FILE, REPORT_FOLDER = "cross-validation.json", "report"
-_MODEL_FILE = "model.json"
+_MODEL_FILE, _NOTES_FILE = "model.json", "notes.json"
+_logger = logging.getLogger(__name__)
 
 
 def cross_validate(
@@ -51,7 +53,7 @@ def cross_validate(
     """
     require_one_machine("cross-validate")
     folder, splits = Path(folder), records.folds(folds)
-    contenders = list_contenders(models, options, ablation)
+    contenders = list_contenders(models, options, ablation, (folder / SETTINGS_FILE).exists())
     for each in contenders:  # A mistake in the last one should not cost the first one's hours.
         if len(_prediction_files(folder / each.name)) < len(splits):
             Choices.of(records, each.model, **each.options).starting_model(splits)
@@ -67,7 +69,9 @@ def cross_validate(
                         place = f"fold {index} ({index + 1}/{len(splits)})"
                         print(f"{each.name}, {place}", file=sys.stderr)
                     _run_fold(records, run, each, split, fold=index, folds=folds, progress=progress)
-    return _compare(records, folder, [each.name for each in contenders], len(splits))
+    chosen = ", ".join(f"{name} {value}" for name, value in options.items()) or "the defaults"
+    method = f"{records.folder}, in {len(splits)} folds, with {chosen}."
+    return _compare(records, folder, [each.name for each in contenders], len(splits), method)
 
 
 def _run_fold(
@@ -77,7 +81,10 @@ def _run_fold(
         if (run / RUN_FILE).exists() and "records_identity" not in read_json(run / RUN_FILE):
             shutil.rmtree(run)  # It was begun by a release that kept no checkpoint.
         train(records, run, contender.model, litert=False, **options, **contender.options)
-    write_csv(evaluate(load_model(run), records, split.test).predictions, run / PREDICTIONS_FILE)
+    result = evaluate(load_model(run), records, split.test)
+    if notes := result.notes():
+        write_json(run / _NOTES_FILE, notes)
+    write_csv(result.predictions, run / PREDICTIONS_FILE)
     keras.backend.clear_session()
 
 
@@ -85,22 +92,28 @@ def _prediction_files(model_folder: Path) -> list[Path]:
     return sorted(model_folder.glob(f"fold-*/{PREDICTIONS_FILE}"))
 
 
-def _compare(records: Records, folder: Path, first: list[str], fold_count: int) -> pd.DataFrame:
+def _compare(
+    records: Records, folder: Path, first: list[str], fold_count: int, method: str
+) -> pd.DataFrame:
     subjects = {as_text(person.subject): person.subject for person in records.people}
     text: dict[str, Any] = {"subject": subjects.get, "image": str}
-    models = {}
+    models, notes = {}, [method]
     found = sorted(path.parent.name for path in folder.glob(f"*/{_MODEL_FILE}"))
     for name in dict.fromkeys(first + found):
         if len(files := _prediction_files(folder / name)) == fold_count:
             tables = (pd.read_csv(file, converters=text) for file in files)
             models[name] = pd.concat(tables, ignore_index=True, join="inner")
+            noted = sorted((folder / name).glob(f"fold-*/{_NOTES_FILE}"))
+            own_notes = [f"{name}: {note}" for path in noted for note in read_json(path)]
+            notes += own_notes
             if not (report := folder / name / REPORT_FOLDER).exists():
-                write_report(models[name], records, report, f"{name}, over {fold_count} folds")
+                write_report(models[name], records, report, name, [method, *own_notes])
     rows: dict[str, dict[str, Any]] = {name: analyses.overall(t) for name, t in models.items()}
     for network, (error_deg, place) in quoted_errors(records.description.dataset).items():
         rows.setdefault(network, {}).update(quoted_error_deg=error_deg, quoted_from=place)
     table = pd.DataFrame(list(rows.values()), list(rows)).rename_axis("model").reset_index()
     table = table.round(2).astype({"people": "Int64", "samples": "Int64"})
-    notes = [f"{records.folder}, in {fold_count} folds. Each model's folder has its own report."]
+    for note in notes[1:]:
+        _logger.warning("%s", note)
     write_comparison(models, table, folder, notes)
     return table

@@ -1,6 +1,7 @@
 """From a user's choices to a compiled network and its batches. Runs and searches share this."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -37,6 +38,7 @@ class Choices:
     seed: int = 0
     adapt_to: Records | None = None
     precision: str = "auto"
+    rates: Mapping[str, float] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -63,6 +65,16 @@ class Choices:
         keras.utils.set_random_seed(self.seed)
         with computing_in(fastest_precision() if self.precision == "auto" else self.precision):
             network = self._fresh() if str(self.model) in NETWORKS else self._loaded()
+        for name in {"beta", "lambda_a"}.intersection(self.settings).difference(
+            network.loss_weight_names
+        ):
+            raise GazeError(f"{name} does nothing without the adversary. Leave it out.")
+        for party, rate in self.rates.items():
+            if party not in network.learning_rates or not 0 < rate < math.inf:
+                raise GazeError(
+                    f"The rate of {party} is {rate}. {network.name} takes rates above 0, for "
+                    f"{' and '.join(network.learning_rates)}."
+                )
         self.records.check_fits(network, self.batch_size, self.adapt_to)
         met = network.provenance.trained_on + network.provenance.validated_on
         if any(each.test and len(among(each.test, met)) == len(each.test) for each in splits):
@@ -101,7 +113,8 @@ class Plan:
         given: dict[str, Any] = {"epochs": choices.epochs, "batch_size": choices.batch_size}
         given = {name: value for name, value in given.items() if value is not None}
         if self.network.trainable_weights:
-            self.recipe = replace(self.recipe, **given)
+            rates = {**self.recipe.learning_rates, **choices.rates}
+            self.recipe = replace(self.recipe, learning_rates=rates, **given)
         elif given or "width" in choices.settings:
             _logger.warning("%s has no width, epochs or batch size.", self.network.name)
 
@@ -132,7 +145,7 @@ class Plan:
         return self.choices.records.dataset(
             self.network,
             self.split.train,
-            training=True,
+            training=bool(self.network.trainable_weights),  # A forest takes all, in one pass.
             batch_size=self.recipe.batch_size,
             seed=seed,
             augmentation=Augmentation() if self.recipe.augment else None,

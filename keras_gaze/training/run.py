@@ -61,6 +61,7 @@ def train(
         epochs, batch_size: Those of the network's recipe by default. Devices share the batch.
         seed: 0 by default.
         adapt_to: Records whose pictures, without their labels, are AF-Net's target domain.
+        rates: Learning rates by party, in place of the recipe's.
         precision: "float32", "mixed_float16", "mixed_bfloat16", or the fastest by default.
         litert: Also write the LiteRT file that prediction runs, which takes some seconds.
         options: Any others are for the network's constructor, such as `width` and `recipe`.

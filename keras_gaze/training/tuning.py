@@ -1,7 +1,9 @@
 """A whole search, into a folder that is then a model like any run's."""
 
 import glob
+import importlib.util
 import io
+import logging
 import os
 import sys
 from contextlib import ExitStack, redirect_stdout
@@ -24,6 +26,8 @@ from keras_gaze.training.hypermodel import OBJECTIVE, GazeHyperModel
 
 FORMAT_VERSION = 1
 SETTINGS_FILE, TABLE_FILE, PLOT_FILE = "tuning.json", "trials.csv", "trials.png"
+_USUAL_TRIALS = 10
+_logger = logging.getLogger(__name__)
 _TUNERS = {
     "random": keras_tuner.RandomSearch,
     "bayesian": keras_tuner.BayesianOptimization,
@@ -44,20 +48,26 @@ def tune(
     folder: PathLike,
     model: PathLike,
     *,
-    trials: int = 10,
+    trials: int | None = None,
     tuner: str = "random",
     progress: bool = True,
     **options: Any,
 ) -> Search | None:
-    """Search until `folder` holds that many trials. `options` are those of `GazeHyperModel`.
+    """Search until `folder` holds that many trials: 10, or all of Hyperband's, by default.
+
+    `options` are those of `GazeHyperModel`.
 
     Under KerasTuner's chief and workers, the chief writes the results, and a worker returns None.
     """
     folder = Path(folder)
-    if trials < 1:
+    if trials is None and tuner != "hyperband":
+        trials = _USUAL_TRIALS
+    if trials is not None and trials < 1:
         raise GazeError(f"trials is {trials}. It must be 1 or more.")
     if tuner not in _TUNERS:
         raise GazeError(f"tuner is {tuner!r}. Choose from {tuple(_TUNERS)}.")
+    if tuner == "bayesian" and not importlib.util.find_spec("sklearn"):
+        raise GazeError("The Bayesian tuner needs scikit-learn: pip install scikit-learn")
     if glob.escape(str(folder)) != str(folder):
         raise GazeError(f"KerasTuner cannot resume in {folder}. Use a path without [, * or ?.")
     require_one_machine("tune")
@@ -77,7 +87,7 @@ def tune(
 
 
 def _tuner(
-    name: str, hypermodel: GazeHyperModel, folder: Path, trials: int, progress: bool
+    name: str, hypermodel: GazeHyperModel, folder: Path, trials: int | None, progress: bool
 ) -> keras_tuner.Tuner:
     search = _TUNERS[name](
         hypermodel,
@@ -87,13 +97,13 @@ def _tuner(
         directory=folder,
         project_name="trials",
         distribution_strategy=default_strategy(),
-        max_consecutive_failed_trials=trials + 1,
+        max_consecutive_failed_trials=sys.maxsize,
     )
     search.oracle.max_trials = trials
 
     def announce(trial: Any) -> None:
         values = (f"{n} {trial.hyperparameters.values[n]:.3g}" for n in hypermodel.searched)
-        print(f"trial {int(trial.trial_id) + 1}/{trials}: {', '.join(values)}", file=sys.stderr)
+        print(f"trial {int(trial.trial_id) + 1}: {', '.join(values)}", file=sys.stderr)
 
     if progress:
         search.on_trial_begin = announce
@@ -114,6 +124,10 @@ def _publish(search: keras_tuner.Tuner, hypermodel: GazeHyperModel, folder: Path
         }
         for trial in trials
     )
+    if table["epochs"].max() < hypermodel.epochs:
+        _logger.warning(
+            "No trial ran all %d epochs. Run it again without --trials.", hypermodel.epochs
+        )
     (best,) = search.get_best_models()
     with staged(folder / RUN_MODEL_FILE) as draft:
         best.save(draft)

@@ -7,7 +7,8 @@ const ADVICE = {
   "tracking": "",
   "eyes closed": "",
   "no face": "No face is in view. Sit before the camera, with light on your face.",
-  "someone else": "The person who was here first is out of view. Reload the page to start afresh.",
+  "someone else": "Go back to where you sat, or reload the page to start from here.",
+  "other screen": "The profile is for a screen of another size, or another zoom. Calibrate again.",
   "cut off": "An eye is out of view. Move toward the middle of the picture.",
   "too small": "Your face is too small to judge. Come nearer.",
 };
@@ -73,9 +74,11 @@ async function follow(video) {
     if (targetPx) query.target_px = targetPx;
     const reply = await ask("frame", query, await frame.convertToBlob({ type: "image/jpeg", quality: 0.92 }));
 
+    const showsPoint = stage.isOpen() && !isCalibrating;
+    const isOtherScreen = showsPoint && !stage.hasSize(reply.saved.screen_size_px);
     if (!stage.isOpen()) drawPreview(frame, reply.faces);
-    else if (!isCalibrating) stage.showPoint(reply.point_px);
-    advise(ADVICE[reply.state]);
+    if (showsPoint) stage.showPoint(isOtherScreen ? null : reply.point_px);
+    advise(ADVICE[isOtherScreen ? "other screen" : reply.state]);
     showSaved(reply.saved);
     recentMs.push(performance.now());
     while (recentMs.at(-1) - recentMs[0] > 1000) recentMs.shift();

@@ -4,11 +4,10 @@ let ticket = "";
 
 export async function ask(action, query = {}, body = null) {
   const address = `${action}?${new URLSearchParams({ ticket, ...query })}`;
-  const response = await fetch(address, { method: "POST", body }).catch(() => {
-    throw new Error("keras-gaze has stopped. Run `keras-gaze live` again.");
-  });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error);
+  const reply = await fetch(address, { method: "POST", body })
+    .then((response) => response.json())
+    .catch(() => ({ error: "keras-gaze has stopped. Run `keras-gaze live` again." }));
+  if (reply.error) throw new Error(reply.error);
   ticket = reply.ticket ?? ticket;
   return reply;
 }

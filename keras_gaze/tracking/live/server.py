@@ -35,8 +35,7 @@ class LiveServer(ThreadingHTTPServer):
     """Profiles and tables go into `folder`. Port 0 takes any that is free."""
 
     def __init__(self, estimator: GazeEstimator, folder: PathLike, port: int = 0) -> None:
-        self._estimator, self._folder = estimator, Path(folder)
-        self._sitting = Sitting(estimator, self._folder)
+        self._sitting = Sitting(estimator, Path(folder))
         self._ticket, self._lock = "", threading.Lock()
         try:
             super().__init__(("127.0.0.1", port), _Handler)
@@ -58,8 +57,7 @@ class LiveServer(ThreadingHTTPServer):
 
         with self._lock:
             if action == "/start":
-                self._sitting.close()
-                self._sitting = Sitting(self._estimator, self._folder)
+                self._sitting.restart()
                 self._ticket = secrets.token_hex(8)
                 return {"ticket": self._ticket}
             if not self._ticket or query["ticket"] != self._ticket:

@@ -1,6 +1,7 @@
 """One person at the live page: their frames, their calibration, and what is saved of them."""
 
 from collections import defaultdict, deque
+from datetime import datetime
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from keras_gaze.errors import GazeError
+from keras_gaze.files import locked
 from keras_gaze.tracking.calibration import MAX_TARGETS, calibrate
 from keras_gaze.tracking.estimator import GazeEstimator
 from keras_gaze.tracking.gaze import Gaze
@@ -24,7 +26,9 @@ class Sitting:
 
     def __init__(self, estimator: GazeEstimator, folder: Path) -> None:
         self._estimator, self._folder = estimator, folder
-        self._tracker = GazeTracker(estimator)
+        with locked(folder):  # Better to fail now than after a calibration.
+            pass
+        self._tracker, self._source = GazeTracker(estimator), "webcam"
         self._profile = estimator.profile
         self._looks: defaultdict[tuple[float, ...], deque[Gaze]] = defaultdict(
             partial(deque, maxlen=_MAX_FRAMES_A_TARGET)
@@ -33,6 +37,13 @@ class Sitting:
         self._table: GazeTable | None = None
         self._frames = count()
         self._saved: dict[str, Any] = {}
+
+    def restart(self) -> None:
+        """For a page that has just loaded, whose clock starts now. The profile stays."""
+        self.close()
+        self._looks.clear()
+        self._tracker = GazeTracker(self._estimator)
+        self._source = f"webcam {datetime.now().astimezone().isoformat(timespec='milliseconds')}"
 
     def frame(
         self, picture: np.ndarray, time_s: float, target_px: tuple[float, ...] | None
@@ -83,12 +94,13 @@ class Sitting:
             "profile": str(profile.resolve()),
             "table": str(table.resolve()),
             "error_deg": self._profile.error_deg,
+            "screen_size_px": self._profile.screen.size_px,
             "missed": self._profile.targets_missed,
         }
         return self._table
 
     def _record(self, time_s: float, gazes: list[Gaze]) -> None:
-        (self._table or self._begin_files()).add("webcam", next(self._frames), time_s, gazes)
+        (self._table or self._begin_files()).add(self._source, next(self._frames), time_s, gazes)
 
 
 def _state(own: Gaze | None, gazes: list[Gaze]) -> str:

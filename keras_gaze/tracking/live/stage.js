@@ -33,6 +33,9 @@ export function area() {
   return { origin: [screenX + sides / 2, screenY + above], size: [innerWidth, innerHeight] };
 }
 
+// A bar at a screen's edge may come and go.
+export const hasSize = (size = []) => area().size.every((side, axis) => Math.abs(side / size[axis] - 1) < 0.06);
+
 function place(element, shares) {
   element.hidden = !shares;
   if (shares) [element.style.left, element.style.top] = shares.map((share) => `${100 * share}%`);
