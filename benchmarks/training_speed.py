@@ -4,6 +4,8 @@ It runs on either backend: KERAS_BACKEND=jax needs no TensorFlow.
 """
 
 import argparse
+import shutil
+import subprocess
 import time
 
 import keras
@@ -37,7 +39,9 @@ def main() -> None:
     parser.add_argument("--width", type=float, default=1.0)
     parser.add_argument("--seconds", type=float, default=10)
     options = parser.parse_args()
-    print(keras.backend.backend(), *keras.distribution.list_devices())
+    print(keras.backend.backend(), *keras.distribution.list_devices(), flush=True)
+    if shutil.which("nvidia-smi"):
+        subprocess.run(["nvidia-smi", "--list-gpus"], check=True)
     for network in ("fare-net", "af-net"):
         speeds = {
             p: samples_a_second(network, options.width, p, options.seconds) for p in PRECISIONS

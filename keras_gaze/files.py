@@ -59,8 +59,11 @@ def staged(destination: Path) -> Iterator[Path]:
     scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=destination.parent))
     try:
         with FileLock(scratch / _LOCK_FILE):
-            yield scratch / destination.name
-            (scratch / destination.name).replace(destination)
+            yield (draft := scratch / destination.name)
+            if draft.is_file():
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())  # Or a power cut could leave the name without the data.
+            draft.replace(destination)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.request import ProxyHandler, Request, build_opener
@@ -33,8 +34,8 @@ def ask(server: str, model: str, version: int, inputs: Batch) -> Batch:
             return {name: np.array(v) for name, v in json.load(response)["outputs"].items()}
     except HTTPError as error:
         raise OSError(f"{url}: {error.read().decode()}") from None
-    except URLError as error:
-        raise OSError(f"{url}: {error.reason}") from None
+    except (URLError, HTTPException) as error:
+        raise OSError(f"{url} gave no REST answer: {error}") from None
 
 
 if __name__ == "__main__":

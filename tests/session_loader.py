@@ -6,7 +6,9 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
 
@@ -21,8 +23,16 @@ def run(export, signature_name, inputs):
     session, graph = load(export)
     signature = graph.signature_def[signature_name or "serving_default"]
     assert set(inputs) == set(signature.inputs)
-    feed = {signature.inputs[name].name: values for name, values in inputs.items()}
-    return session.run({name: info.name for name, info in signature.outputs.items()}, feed)
+    ends = [
+        [info.name for info in infos.values()] for infos in (signature.inputs, signature.outputs)
+    ]
+    # Unlike `session.run`, and like TF Serving, this checks no shapes of its own.
+    call = session._make_callable_from_options(CallableOptions(feed=ends[0], fetch=ends[1]))
+    feed = [
+        np.array(inputs[name], tf.as_dtype(info.dtype).as_numpy_dtype)
+        for name, info in signature.inputs.items()
+    ]
+    return dict(zip(signature.outputs, call(*feed), strict=True))
 
 
 def answer_proto(export, request):

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 
 import keras
 import pytest
@@ -49,6 +50,20 @@ def test_import_and_help_do_not_load_tensorflow():
         "except SystemExit: sys.exit('tensorflow' in sys.modules or 'keras' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_an_interrupt_that_lands_in_the_garbage_collector_still_stops_the_command(monkeypatch):
+    class Doomed:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def work(options):
+        Doomed()
+        for _ in range(300):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("keras_gaze.cli.commands.models", work)
+    assert main(["models"]) == 130
 
 
 def test_models_lists_the_networks_and_presets(capsys):

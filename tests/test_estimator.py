@@ -87,7 +87,8 @@ def test_a_small_face_in_a_huge_picture_is_found(estimator):
 
 
 def test_an_upside_down_face_is_read_as_such(estimator):
-    (upright,), (turned,) = estimator(ONE), estimator(ONE[::-1, ::-1])
+    picture = scene((320, 180, 1), face=read_picture(PORTRAIT.parents[1] / "r1-000000/000.jpg"))
+    (upright,), (turned,) = estimator(picture), estimator(picture[::-1, ::-1])
     assert angle_between_deg(turned.direction * (-1, -1, 1), upright.direction) < 4
 
 

@@ -92,6 +92,11 @@ def test_a_jpeg_reads_as_opencv_reads_it_and_another_size_is_refused(preset_expo
         session_loader.run(preset_export, "encoded", dict.fromkeys(files, [PORTRAIT.read_bytes()]))
 
 
+def test_a_crop_of_another_size_is_refused(preset_export):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="64,96,3"):
+        session_loader.run(preset_export, "", dict.fromkeys(EYES, np.zeros((1, 96, 128, 3), "u1")))
+
+
 def test_the_warm_up_requests_run(preset_export):
     file = str(preset_export / "assets.extra/tf_serving_warmup_requests")
     logs = map(

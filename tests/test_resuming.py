@@ -1,6 +1,5 @@
 """A run survives whatever stops it."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import keras_gaze
+from helpers import read_rows, write_rows
 from keras_gaze import GazeError, Records, load_model, train
 from keras_gaze.evaluation import prediction_table
 from keras_gaze.files import locked, staged
@@ -28,7 +28,7 @@ def holds_its_best_epoch(folder, records):
 
 
 def test_an_interrupted_run_goes_on_with_its_weights_optimizer_and_average(
-    records, tmp_path, monkeypatch
+    records, manifest, tmp_path, monkeypatch
 ):
     states, begin, publish = [], keeper.Keeper.on_train_begin, keeper.Keeper._publish
 
@@ -49,19 +49,21 @@ def test_an_interrupted_run_goes_on_with_its_weights_optimizer_and_average(
     assert holds_its_best_epoch(folder, records)
     with pytest.raises(GazeError, match="these differ: network.width, seed"):
         train(records, folder, "eye-pair-net", **OPTIONS | {"width": 0.2, "seed": 1})
-    other = shutil.copytree(records.folder, tmp_path / "other")
-    description = json.loads((other / "records.json").read_text())
-    description["people"]["000"][0] = "0" * 12
-    (other / "records.json").write_text(json.dumps(description))
+    rows = read_rows(manifest)
+    rows[30]["gaze_yaw_deg"] = 0.5
+    other = keras_gaze.prepare(write_rows(tmp_path / "fixed.csv", rows), tmp_path / "other").folder
     with pytest.raises(GazeError, match="these differ: records_identity"):
         train(Records(other), folder, "eye-pair-net", **OPTIONS)
     checkpoint = shutil.copytree(folder, tmp_path / "cut") / "checkpoint.weights.h5"
     checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
     with pytest.raises(GazeError, match="checkpoint.weights.h5 is cut short"):
         train(records, checkpoint.parent, "eye-pair-net", **OPTIONS)
+    checkpoint.unlink()
+    with pytest.raises(GazeError, match="has lost its checkpoint"):
+        train(records, checkpoint.parent, "eye-pair-net", **OPTIONS)
 
     monkeypatch.setattr(keeper.Keeper, "on_train_begin", lambda s, logs: state(s) or begin(s, logs))
-    moved = Records(shutil.copytree(records.folder, tmp_path / "moved"))
+    moved = keras_gaze.prepare(manifest, tmp_path / "again")
     train(moved, folder, "eye-pair-net", **OPTIONS)
     for before, after in zip(*states, strict=True):
         assert_array_equal(before, after)

@@ -83,7 +83,8 @@ def test_tune_resumes_and_leaves_a_model_a_table_and_a_plot(records, tmp_path, m
     # This network's weights are averaged, and the average is what must come back.
     command = f"tune {records.folder} {tmp_path} --model rendered-eyes"
     command += " --fold 0 --epochs 1 --trials 2"
-    assert [main(command.split()) for _ in range(2)] == [130, 0]
+    assert main(command.split()) == 130 and (tmp_path / "model.keras").exists()
+    assert main(command.split()) == 0
     assert fits[0] != fits[1] == fits[2] and len(fits) == 3
     table = pd.read_csv(tmp_path / "trials.csv")
     assert capsys.readouterr().out.split()[:4] == [

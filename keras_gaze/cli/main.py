@@ -4,7 +4,9 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
+from typing import Any
 
 from keras_gaze.cli import commands
 from keras_gaze.cli.arguments import build_parser
@@ -18,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     # A scheduler's SIGTERM then clears up half-written output, as Ctrl-C does.
     earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    earlier_hook, sys.unraisablehook = sys.unraisablehook, _interrupt_again
     try:
         with native_logs_dropped():
             logging.getLogger("tensorflow").disabled = True
@@ -42,7 +45,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     finally:
         signal.signal(signal.SIGTERM, earlier_handler)
+        sys.unraisablehook = earlier_hook
     return 0
+
+
+def _interrupt_again(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in the garbage collector, where TensorFlow spends long."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _explain(error: Exception) -> str | None:

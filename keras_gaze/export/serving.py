@@ -45,6 +45,10 @@ def describe(model: GazeModel) -> dict[str, Any]:
 def serving_function(network: keras.Model, batch_size: int | None = None) -> Any:
     @tf.function(autograph=False)
     def serve(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        # TF Serving's session would let a crop of another size through, to a wrong gaze.
+        inputs = {
+            name: tf.ensure_shape(values, specs[name].shape) for name, values in inputs.items()
+        }
         outputs = network(inputs, training=False)
         pitch, yaw = tf.unstack(to_angles_rad(outputs["gaze"]) * DEGREES_PER_RADIAN, axis=-1)
         return {**outputs, "pitch_deg": pitch, "yaw_deg": yaw}
@@ -97,8 +101,9 @@ def check_export(
     network: keras.Model, batch_size: int, *callers: Callable[[Any], Mapping[str, Any]]
 ) -> None:
     inputs = made_up_inputs(network, batch_size)
-    expected = network(inputs, training=False)
-    for answers in (call(inputs) for call in callers):
+    with tf.device("CPU:0"):  # A GPU may round float32 to fewer bits.
+        expected, *served = network(inputs, training=False), *(call(inputs) for call in callers)
+    for answers in served:
         for name in expected:
             if name.endswith("gaze"):
                 gap = angle_between_deg(answers[name], expected[name]).max()

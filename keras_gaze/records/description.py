@@ -41,8 +41,8 @@ class Shard:
 class Description:
     """`people` maps each subject to their fingerprints, and `skipped` each reason to its count.
 
-    `caveats` counts the samples that were kept, but are second best. The fields after it are
-    those of the `Source`.
+    `caveats` counts the samples that were kept, but are second best. `label_digests` tell each
+    person's labels and poses from corrected ones. The fields between are those of the `Source`.
     """
 
     source: str
@@ -63,6 +63,7 @@ class Description:
     gaze_origin: str = "eye-midpoint"
     protocol: str | None = None
     gaps: tuple[str, ...] = ()
+    label_digests: dict[str, int] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **asdict(self)})
@@ -132,6 +133,7 @@ def _joined(parts: dict[Path, Description]) -> Description:
         caveats=dict(sum((Counter(part.caveats) for part in parts.values()), Counter())),
         visible_box=tuple(np.median(boxes, axis=0).round(4).tolist()),
         people=dict(sorted(people.items())),
+        label_digests={k: v for part in parts.values() for k, v in part.label_digests.items()},
         shards=[
             replace(shard, file=f"{folder.name}/{shard.file}")
             for folder, part in parts.items()

@@ -128,6 +128,7 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
             gaze_origin=source.gaze_origin,
             protocol=source.protocol,
             gaps=source.gaps,
+            label_digests=dict(survey.label_digests),
         )
         description.write(draft)
     if skipped.counts:

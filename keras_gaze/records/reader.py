@@ -49,6 +49,8 @@ class Records:
         content = asdict(self.description)
         for name in ("source", "shards", "licence", "visible_box", "gaps"):
             del content[name]
+        if not content["label_digests"]:  # Records of 0.1.0 keep the identity that they had.
+            del content["label_digests"]
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     @property

@@ -1,6 +1,7 @@
 """What `prepare` learns about the samples as they pass, in memory that does not grow with them."""
 
 import heapq
+import zlib
 from collections import Counter
 
 import numpy as np
@@ -17,6 +18,7 @@ _VISIBLE_SHARE = 0.8
 class Survey:
     def __init__(self) -> None:
         self.count = 0
+        self.label_digests: Counter[str] = Counter()
         self.caveats: Counter[str] = Counter()
         self.fingerprints: dict[str, list[str]] = {}
         self.examples: list[Sample] = []
@@ -24,6 +26,11 @@ class Survey:
 
     def add(self, sample: Sample) -> None:
         self.count += 1
+        numbers = np.concatenate([values.ravel() for values in sample.numbers.values()])
+        digest = zlib.crc32(
+            np.rint(numbers * 1000).astype("<i8"), self.label_digests[sample.subject]
+        )
+        self.label_digests[sample.subject] = digest
         self.caveats.update([sample.caveat] if sample.caveat else [])
         # The smallest hashes are a fair draw that any other order or subset largely repeats.
         known = self.fingerprints.get(sample.subject, [])

@@ -4,6 +4,7 @@ import logging
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import keras
 import pandas as pd
 
 from keras_gaze.datasets import Fold
+from keras_gaze.errors import GazeError
 from keras_gaze.evaluation import analyses, evaluate, write_report
 from keras_gaze.evaluation.comparison import write_comparison
 from keras_gaze.evaluation.page import write_csv
@@ -92,16 +94,24 @@ def _prediction_files(model_folder: Path) -> list[Path]:
     return sorted(model_folder.glob(f"fold-*/{PREDICTIONS_FILE}"))
 
 
+def _read_predictions(file: Path, records: Records) -> pd.DataFrame:
+    subjects = {as_text(person.subject): person.subject for person in records.people}
+    text: dict[str, Any] = {"subject": subjects.get, "image": str}
+    with suppress(ValueError, KeyError):
+        table = pd.read_csv(file, converters=text)
+        if len(table) == records.count(table["subject"].unique()):
+            return table
+    raise GazeError(f"{file} is cut short or damaged. Delete it, and run this again.")
+
+
 def _compare(
     records: Records, folder: Path, first: list[str], fold_count: int, method: str
 ) -> pd.DataFrame:
-    subjects = {as_text(person.subject): person.subject for person in records.people}
-    text: dict[str, Any] = {"subject": subjects.get, "image": str}
     models, notes = {}, [method]
     found = sorted(path.parent.name for path in folder.glob(f"*/{_MODEL_FILE}"))
     for name in dict.fromkeys(first + found):
         if len(files := _prediction_files(folder / name)) == fold_count:
-            tables = (pd.read_csv(file, converters=text) for file in files)
+            tables = (_read_predictions(file, records) for file in files)
             models[name] = pd.concat(tables, ignore_index=True, join="inner")
             noted = sorted((folder / name).glob(f"fold-*/{_NOTES_FILE}"))
             own_notes = [f"{name}: {note}" for path in noted for note in read_json(path)]

@@ -1,8 +1,11 @@
 """What a run trains on: one device, several GPUs, or the machines that TF_CONFIG names."""
 
 import functools
+import logging
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import keras
@@ -13,6 +16,7 @@ from keras_gaze.records.pipeline import Share
 
 # NVIDIA's compute capabilities from which each format has tensor cores.
 _BFLOAT16_FROM, _FLOAT16_FROM = (8, 0), (7, 0)
+_logger = logging.getLogger(__name__)
 
 
 def fastest_precision() -> str:
@@ -27,27 +31,36 @@ def fastest_precision() -> str:
 def default_strategy() -> tf.distribute.Strategy:
     if tf.distribute.has_strategy() or keras.backend.backend() != "tensorflow":
         return tf.distribute.get_strategy()
-    if _machine_count() > 1:
+    if len(_workers()) > 1:
         return _multi_worker_strategy()
     if len(tf.config.list_logical_devices("GPU")) > 1:
         return tf.distribute.MirroredStrategy()
     return tf.distribute.get_strategy()
 
 
-def _machine_count() -> int:
+def _workers() -> list[str]:
     try:
-        jobs = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec().as_dict()
+        resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+        jobs = resolver.cluster_spec().as_dict()
     except (ValueError, TypeError, AttributeError) as error:
         raise GazeError(f"TF_CONFIG cannot be read: {error}.") from None
-    return sum(map(len, jobs.values()))
+    if resolver.task_id and not jobs:
+        raise GazeError('TF_CONFIG has a task, but no "cluster".')
+    return [address for addresses in jobs.values() for address in addresses]
 
 
 @functools.cache
 def _multi_worker_strategy() -> tf.distribute.Strategy:
-    try:
-        return tf.distribute.MultiWorkerMirroredStrategy()
-    except (ValueError, RuntimeError) as error:
-        raise GazeError(f"The workers in TF_CONFIG cannot be joined: {error}") from None
+    _logger.warning("Waiting for all of %s.", ", ".join(_workers()))
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):  # The wait is deaf to Python's handlers.
+                stack.callback(signal.signal, number, signal.signal(number, signal.SIG_DFL))
+        try:
+            return tf.distribute.MultiWorkerMirroredStrategy()
+        except (ValueError, RuntimeError, tf.errors.UnknownError) as error:
+            cause = str(error).splitlines()[0]
+            raise GazeError(f"The workers in TF_CONFIG cannot be joined: {cause}") from None
 
 
 @contextmanager
@@ -56,13 +69,13 @@ def naming_lost_workers() -> Iterator[None]:
     try:
         yield
     except (errors.UnavailableError, errors.AbortedError, errors.DeadlineExceededError) as error:
-        if _machine_count() < 2:
+        if len(_workers()) < 2:
             raise
         raise WorkerLost("Another worker has stopped, or cannot be reached.") from error
 
 
 def require_one_machine(command: str) -> None:
-    if _machine_count() > 1:
+    if len(_workers()) > 1:
         raise GazeError(
             f"TF_CONFIG names several workers, but only train uses them, not {command}."
         )

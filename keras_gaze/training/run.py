@@ -1,14 +1,17 @@
 """Train a network on records, into a run folder."""
 
+import logging
 import shutil
+import sys
 import time
 import zlib
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 import keras_gaze
 from keras_gaze.errors import GazeError
@@ -16,7 +19,7 @@ from keras_gaze.export.litert import to_litert, write_litert
 from keras_gaze.files import PathLike, claim_folder, locked, read_json, write_json
 from keras_gaze.models import load_model
 from keras_gaze.models.precision import computing_in
-from keras_gaze.presets import RUN_FILE
+from keras_gaze.presets import RUN_FILE, RUN_MODEL_FILE
 from keras_gaze.records import Records
 from keras_gaze.training.callbacks import Progress, WeightAverage
 from keras_gaze.training.devices import all_agree, default_strategy, is_chief, naming_lost_workers
@@ -25,6 +28,7 @@ from keras_gaze.training.plan import Choices, Plan
 
 FORMAT_VERSION = 1
 LOG_FOLDER = "logs"
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -70,10 +74,14 @@ def train(
     if is_finished(folder):
         raise GazeError(f"{folder} already exists, and its run has finished. Name a new folder.")
     strategy = default_strategy()
+    if str(model) == "random-forest":  # It grows on the processor.
+        strategy = tf.distribute.get_strategy()
     with strategy.scope():
         plan = Plan(Choices.of(records, model, **options))
         plan.compile()
-    chief = is_chief(strategy)
+    chief, precision = is_chief(strategy), plan.network.dtype_policy.name
+    if progress and (precision, strategy.num_replicas_in_sync) != ("float32", 1):
+        print(f"Precision {precision}, devices {strategy.num_replicas_in_sync}", file=sys.stderr)
     average = WeightAverage() if plan.recipe.average_weights else None
     keeper = Keeper(folder, average, chief)
     keeper.set_model(plan.network)
@@ -84,6 +92,11 @@ def train(
     with locked(folder) if chief else nullcontext():
         if chief:
             claim_folder(folder / RUN_FILE, plan.settings(), notes=_notes(plan))
+        if (folder / RUN_MODEL_FILE).exists() and not (folder / CHECKPOINT_FILE).exists():
+            raise GazeError(
+                f"{folder} has lost its {CHECKPOINT_FILE}, so the run cannot go on. Fine-tune its "
+                f"best model into a new folder, with --model {folder}."
+            )
         try:
             keeper.restore()
             state = repr((plan.settings(), keeper.history)).encode()
@@ -108,9 +121,13 @@ def train(
 
 def add_litert(folder: Path) -> None:
     """So that prediction need not load TensorFlow. The run is whole without it."""
-    with computing_in("float32"), suppress(GazeError):
+    with computing_in("float32"):
         model = load_model(folder)
-        write_litert(model, folder, to_litert(model))
+    try:
+        if model.EXPORTS and keras.backend.backend() == "tensorflow":
+            write_litert(model, folder, to_litert(model))
+    except GazeError as error:
+        _logger.warning("%s has no LiteRT file: %s", folder, error)
 
 
 def _notes(plan: Plan) -> dict[str, Any]:
@@ -126,6 +143,7 @@ def _notes(plan: Plan) -> dict[str, Any]:
 
 
 def _finish(run: Run, plan: Plan, duration_s: float) -> None:
+    load_model(run.folder / RUN_MODEL_FILE)  # The checkpoint stays, unless this file is sound.
     outcome = {
         "finished": True,
         "licences": plan.network.provenance.licences,

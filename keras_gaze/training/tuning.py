@@ -13,10 +13,11 @@ from typing import Any
 
 import keras_tuner
 import pandas as pd
+from keras.callbacks import TerminateOnNaN
 
 from keras_gaze.errors import GazeError
 from keras_gaze.evaluation.figures import error_by_parameter
-from keras_gaze.files import PathLike, claim_folder, locked, staged
+from keras_gaze.files import PathLike, claim_folder, locked, read_json, staged
 from keras_gaze.models import GazeModel
 from keras_gaze.presets import RUN_MODEL_FILE
 from keras_gaze.records import Records
@@ -73,16 +74,28 @@ def tune(
     require_one_machine("tune")
     hypermodel = GazeHyperModel(records, model, **options)
     settings = {"tuner": tuner, "searched": hypermodel.searched, **hypermodel.settings}
-    is_worker = "KERASTUNER_ORACLE_IP" in os.environ and (
-        "chief" not in os.environ.get("KERASTUNER_TUNER_ID", "")
-    )
+    tuner_id = os.environ.get("KERASTUNER_TUNER_ID")
+    if is_shared := "KERASTUNER_ORACLE_IP" in os.environ:
+        if not (tuner_id and "KERASTUNER_ORACLE_PORT" in os.environ):
+            raise GazeError(
+                "KERASTUNER_ORACLE_IP needs KERASTUNER_ORACLE_PORT and KERASTUNER_TUNER_ID."
+            )
+        _logger.warning("This is %s. The search needs a chief and at least one worker.", tuner_id)
+    is_worker = is_shared and "chief" not in str(tuner_id)
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(io.StringIO()))  # KerasTuner's chatter.
         if not is_worker:
             stack.enter_context(locked(folder))
         claim_folder(folder / SETTINGS_FILE, settings, notes={"format_version": FORMAT_VERSION})
+        for path in () if is_worker else folder.glob("trials/**/*.json"):
+            read_json(path)  # KerasTuner would not say which is damaged.
         search = _tuner(tuner, hypermodel, folder, trials, progress)
-        search.search(verbose=0, callbacks=[Progress()] * progress)
+        try:
+            search.search(verbose=0, callbacks=[TerminateOnNaN()] + [Progress()] * progress)
+        except KeyboardInterrupt:
+            if not is_worker and search.oracle.end_order:
+                _publish(search, hypermodel, folder)
+            raise
         return None if is_worker else _publish(search, hypermodel, folder)
 
 
@@ -112,6 +125,7 @@ def _tuner(
 
 def _publish(search: keras_tuner.Tuner, hypermodel: GazeHyperModel, folder: Path) -> Search:
     trials = search.oracle.get_best_trials(len(search.oracle.trials))
+    trials = [trial for trial in trials if trial.status != "RUNNING"]
     if trials[0].status != "COMPLETED":
         cause = (trials[0].message or "its loss is not finite").strip().splitlines()[-1]
         raise GazeError(f"Every trial in {folder} failed. The first: {cause}")
@@ -128,7 +142,11 @@ def _publish(search: keras_tuner.Tuner, hypermodel: GazeHyperModel, folder: Path
         _logger.warning(
             "No trial ran all %d epochs. Run it again without --trials.", hypermodel.epochs
         )
-    (best,) = search.get_best_models()
+    try:
+        (best,) = search.get_best_models()
+    except OSError:
+        place = search.get_trial_dir(trials[0].trial_id)
+        raise GazeError(f"The checkpoint in {place} is missing or cut short.") from None
     with staged(folder / RUN_MODEL_FILE) as draft:
         best.save(draft)
     with staged(folder / TABLE_FILE) as draft:
