@@ -17,7 +17,7 @@ import keras_gaze
 from keras_gaze.errors import GazeError
 from keras_gaze.export.litert import to_litert, write_litert
 from keras_gaze.files import PathLike, claim_folder, locked, read_json, write_json
-from keras_gaze.models import load_model
+from keras_gaze.models import GazeModel, load_model
 from keras_gaze.models.precision import computing_in
 from keras_gaze.presets import RUN_FILE, RUN_MODEL_FILE
 from keras_gaze.records import Records
@@ -113,19 +113,19 @@ def train(
                 (folder / RUN_FILE).unlink()
         run = Run(folder, keeper.best_epoch, keeper.history[keeper.best_epoch - 1]["val_error_deg"])
         if chief:
-            _finish(run, plan, time.monotonic() - started_s)
-    if chief and litert:
-        add_litert(folder)
+            duration_s = time.monotonic() - started_s
+            with computing_in("float32"):  # The checkpoint stays, unless this file is sound.
+                best = load_model(folder / RUN_MODEL_FILE)
+            if litert and best.EXPORTS and keras.backend.backend() == "tensorflow":
+                _add_litert(best, folder)
+            _finish(run, plan, duration_s)
     return run
 
 
-def add_litert(folder: Path) -> None:
+def _add_litert(model: GazeModel, folder: Path) -> None:
     """So that prediction need not load TensorFlow. The run is whole without it."""
-    with computing_in("float32"):
-        model = load_model(folder)
     try:
-        if model.EXPORTS and keras.backend.backend() == "tensorflow":
-            write_litert(model, folder, to_litert(model))
+        write_litert(model, folder, to_litert(model))
     except GazeError as error:
         _logger.warning("%s has no LiteRT file: %s", folder, error)
 
@@ -143,7 +143,6 @@ def _notes(plan: Plan) -> dict[str, Any]:
 
 
 def _finish(run: Run, plan: Plan, duration_s: float) -> None:
-    load_model(run.folder / RUN_MODEL_FILE)  # The checkpoint stays, unless this file is sound.
     outcome = {
         "finished": True,
         "licences": plan.network.provenance.licences,
