@@ -32,11 +32,14 @@ def ours_ms(estimator: GazeEstimator, path: Path) -> float:
 
 def from_the_shell(path: Path) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
+    # The peak that the system reports for a child would include this process's own.
+    script = (
+        "import sys, keras_gaze.cli; assert not keras_gaze.cli.main();"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
     started_s = time.perf_counter()
-    command = [sys.executable, "-m", "keras_gaze", "predict", str(path)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    return time.perf_counter() - started_s, usage.ru_maxrss / 1024
+    printed = subprocess.check_output([sys.executable, "-c", script, "predict", path])
+    return time.perf_counter() - started_s, int(printed.split()[-1]) / 1024
 
 
 def looped(clip: Path, minutes: float, path: Path) -> Path:
