@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 
 import av
@@ -26,9 +27,7 @@ def read_video(path: PathLike, threads: int = 1) -> Iterator[tuple[float, np.nda
     try:
         with (
             open(path, "rb") as file,
-            av.open(
-                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            ) as container,
+            av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as container,
         ):
             if (stream := container.streams.best("video")) is None:
                 raise GazeError("the file holds no video")
@@ -43,12 +42,14 @@ def read_video(path: PathLike, threads: int = 1) -> Iterator[tuple[float, np.nda
 def _frames(
     container: av.container.InputContainer, stream: av.VideoStream, threads: int
 ) -> Iterator[tuple[float, np.ndarray]]:
-    if stream.width * stream.height > MAX_PIXELS:
+    if (decoder := stream.cctx) is None:
+        raise GazeError("the video's codec is unknown")
+    if decoder.width * decoder.height > MAX_PIXELS:
         raise GazeError(f"its frames have over {MAX_PIXELS // 10**6} megapixels")
-    stream.thread_type, stream.thread_count = "AUTO", threads
+    decoder.thread_type, decoder.thread_count = "AUTO", threads
     stretch, step_s = stream.sample_aspect_ratio or 1, 1 / float(stream.guessed_rate or 25)
     tick_s = stream.time_base or 1
-    convert, turn, is_avi = VideoReformatter(), None, container.format.name == "avi"
+    to_rgb, turn, is_avi = _rgb_converter(), None, container.format.name == "avi"
     start_s, time_s, reached_s = 0.0, -step_s, 0.0
     for packet in container.demux():
         if packet.dts is not None and packet.time_base:
@@ -60,8 +61,7 @@ def _frames(
             if turn is None or stated_s - start_s < time_s:  # Joined files start their clocks anew.
                 start_s = stated_s - (time_s + step_s)
             time_s, turn = stated_s - start_s, turn or _display_turn(frame)
-            rgb = convert.reformat(frame, round(frame.width * stretch), frame.height, "rgb24")
-            yield time_s, _upright(np.ascontiguousarray(rgb.to_ndarray(), np.uint8), turn)
+            yield time_s, _upright(to_rgb(frame, round(frame.width * stretch)), turn)
     if turn is None:
         raise GazeError("the video has no frames")
     length_s = stream.frames * float(tick_s) if is_avi else (container.duration or 0) / av.time_base
@@ -70,6 +70,20 @@ def _frames(
         and reached_s + _MISSING_END_S < length_s
     ):
         raise GazeError(f"the video is cut short, at {reached_s:.1f} s of {length_s:.1f} s")
+
+
+def _rgb_converter() -> Callable[[av.VideoFrame, int], np.ndarray]:
+    """Making a frame takes three times as long as filling it, so one is used again."""
+    converter, blank_frame = VideoReformatter(), lru_cache(1)(av.VideoFrame)
+
+    def to_rgb(frame: av.VideoFrame, width_px: int) -> np.ndarray:
+        if width_px % 16:  # `reformat_to` refuses these.
+            rgb = converter.reformat(frame, width_px, frame.height, "rgb24")
+        else:
+            converter.reformat_to(frame, rgb := blank_frame(width_px, frame.height, "rgb24"))
+        return np.array(rgb.to_ndarray(), np.uint8)
+
+    return to_rgb
 
 
 def _display_turn(frame: av.VideoFrame) -> list[int]:
@@ -95,13 +109,15 @@ def video_writer(path: Path) -> Iterator[Callable[[float, np.ndarray], None]]:
     """H.264, without sound. Gives a function that takes each (seconds, picture)."""
     with staged(path) as draft, av.open(str(draft), "w") as container:
         stream = container.add_stream("h264", options={"preset": "veryfast", "crf": "20"})
-        tick_s = stream.codec_context.time_base = Fraction(1, _TICKS_A_SECOND)
+        tick_s = stream.cctx.time_base = Fraction(1, _TICKS_A_SECOND)
         last_tick = -1
 
         def add(time_s: float, picture: np.ndarray) -> None:
             nonlocal last_tick
             if last_tick < 0:  # The format needs even sides.
-                stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
+                stream.cctx.height, stream.cctx.width = (
+                    side + side % 2 for side in picture.shape[:2]
+                )
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             last_tick = max(last_tick + 1, round(time_s * _TICKS_A_SECOND))
             frame.pts, frame.time_base = last_tick, tick_s

@@ -41,8 +41,8 @@ def answering(answer, **options):
 def write_video(path, pictures, times_ms=None, turn_deg=0, hflip=False, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream("h264", 25, options={"crf": "5", "preset": "veryfast"})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
+        stream.cctx.time_base = Fraction(1, 1000)
         if turn_deg or hflip:
             stream.set_display_rotation(turn_deg, hflip=hflip)
         for index, picture in enumerate(pictures):

@@ -1,5 +1,7 @@
 """Gaze from single pictures, and through a video."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from keras_gaze import (
     load_model,
     prepare,
     read_picture,
+    read_video,
 )
 from keras_gaze.geometry import angle_between_deg
 from keras_gaze.tracking.smoothing import Smoother
@@ -105,6 +108,14 @@ def test_eyes_beyond_the_edge_are_flagged():
     tracker = GazeTracker()
     seen = [g for i in range(30) for g in tracker(scene((320, 90 - 4 * i, 1)), i / 25)]
     assert not seen[0].flag and seen[-1].cut_off and seen[-1].direction is None
+
+
+def test_a_real_face_that_ends_below_its_eyes_gets_no_gaze(real_data):
+    (clip,) = real_data.glob("scenes/*.mp4")
+    frames = islice(read_video(clip), 350, 415)
+    tracker = GazeTracker()
+    at_top = [g for time_s, frame in frames for g in tracker(frame, time_s) if g.box_px[1] < 0]
+    assert len(at_top) > 30 and np.mean([gaze.cut_off for gaze in at_top]) > 0.9
 
 
 def test_glare_on_one_eye_leaves_the_estimate_or_raises_its_uncertainty(estimator):

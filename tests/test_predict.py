@@ -6,6 +6,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pandas as pd
 import pillow_heif
@@ -76,6 +77,21 @@ def test_red_stays_red_in_a_photo_a_video_and_a_webcam_frame(tmp_path):
     ((_, frame),) = read_video(write_video(tmp_path / "red.mp4", [red]))
     for picture in (read_picture(photo), frame, decode_picture(photo.read_bytes())):
         assert_allclose(picture, red, atol=5)
+
+
+def test_frames_are_the_callers_own_and_in_the_files_own_colours(tmp_path):
+    colours = [(220, 20, 20), (20, 200, 60)]
+    with av.open(str(path := tmp_path / "hd.mkv"), "w") as container:
+        container.metadata["title"] = "Zoe"
+        stream = container.add_stream("h264", 25, width=64, height=64)
+        stream.cctx.colorspace, stream.cctx.color_range = 1, 2  # BT.709, and the full range.
+        for colour in colours:
+            frame = av.VideoFrame.from_ndarray(np.full((64, 64, 3), colour, np.uint8))
+            frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range=2)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    path.write_bytes(path.read_bytes().replace(b"Zoe", "Zoë".encode("latin-1")))
+    assert_allclose([frame[9, 9] for _, frame in list(read_video(path))], colours, atol=4)
 
 
 def test_frames_keep_their_true_times_and_a_blank_one_has_an_empty_row(predict):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from preset.plan import Plan
-from preset.shards import EYES, Columns
+from preset.shards import EYES, MARGIN_PX, Columns
 
 # (blotches across the crop's height, their strength)
 _LIGHT_PATTERN = ((2, 0.8), (5, 0.6), (11, 0.35), (24, 0.15))
@@ -14,7 +14,10 @@ _LIGHT_PATTERN_COUNT = 1000
 
 
 def as_crops(grey: Columns) -> Columns:
+    """In RGB, and without the margins."""
+
     def rgb(batch: np.ndarray) -> np.ndarray:
+        batch = batch[:, MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
         strip = batch.reshape(-1, batch.shape[2])
         return cv2.cvtColor(strip, cv2.COLOR_GRAY2RGB).reshape(*batch.shape[:3], 3)
 
@@ -54,6 +57,6 @@ def training_batches(
             strengths = plan.uneven_light * random.random((len(rows), 1, 1), np.float32)
             lit = grey[name][..., 0] * np.exp(strengths * random.choice(patterns, len(rows)))
             grey[name] = np.minimum(lit + 0.5, 255).astype(np.uint8)
-            labels[f"{name}_landmarks_px"] = landmarks_px[name]
+            labels[f"{name}_landmarks_px"] = landmarks_px[name] - MARGIN_PX
         labels["eyes_closed"] = renders["eyes_closed"][rows]
         yield as_crops(grey), {name: values.astype(np.float32) for name, values in labels.items()}

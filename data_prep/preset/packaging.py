@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from keras_gaze.errors import GazeError
 from keras_gaze.files import staged, write_json
 from keras_gaze.geometry import angle_between_deg
-from keras_gaze.models import EyePairNet, GazeModel
+from keras_gaze.models import EyePairNet, GazeModel, load_model
 from keras_gaze.models.provenance import Provenance
 from keras_gaze.people import Person
 from keras_gaze.presets import RECORD_FILE, RUN_MODEL_FILE
 from preset.batches import as_crops
 from preset.plan import Plan
-from preset.rounds import resumed_model
 from preset.shards import read_shards
 
 FORMAT_VERSION = 1
 LICENCE = "Apache-2.0"
+_DATASET = "keras-gaze-renders"
 _DARK_SKIN_REFLECTANCE = 0.1
 
 
@@ -42,14 +43,26 @@ def _on_held_out_renders(model: GazeModel, work: Path, plan: Plan) -> dict[str, 
     return {"samples": len(closed), **known}
 
 
-def package(work: Path, plan: Plan, folder: Path) -> None:
+def read_start(model: str, plan: Plan) -> GazeModel:
+    """An earlier preset to go on from."""
+    start = load_model(model)
+    met = start.provenance
+    if met.incomplete or {person.dataset for person in met.trained_on} != {_DATASET}:
+        raise GazeError(f"{model} is no preset: it has not been trained on renders alone.")
+    if start.hyperparameters["width"] != plan.width:
+        raise GazeError(f"{model} has another width than the plan's, {plan.width}.")
+    return start
+
+
+def package(trained: GazeModel, work: Path, plan: Plan, folder: Path) -> None:
     from keras_gaze.export.litert import to_litert, write_litert
 
-    model = EyePairNet(plan.width)
-    model.set_weights(resumed_model(work, plan).get_weights())
+    model = EyePairNet(**trained.hyperparameters)
+    model.set_weights(trained.get_weights())
+    earlier = trained.provenance.trained_on
     # One name stands for them all: no other render can have this seed.
-    people = Person("keras-gaze-renders", f"seed-{plan.seed}")
-    model.provenance = Provenance(trained_on=[people], licences=[LICENCE])
+    people = Person(_DATASET, f"seed-{plan.seed}")
+    model.provenance = Provenance(trained_on=sorted({*earlier, people}), licences=[LICENCE])
     record = {
         "format_version": FORMAT_VERSION,
         "licence": LICENCE,
@@ -57,6 +70,7 @@ def package(work: Path, plan: Plan, folder: Path) -> None:
         "network": {"name": model.name, **model.hyperparameters},
         "crop_settings": asdict(model.crop_settings),
         "recipe": asdict(plan),
+        "started_from_renders_of": [person.subject for person in earlier],
         "errors": {"held_out_renders": _on_held_out_renders(model, work, plan)},
     }
     with staged(folder) as draft:

@@ -11,22 +11,27 @@ from renderer.portraits import FIRST_RESERVED_SEED, Settings
 class Plan:
     """The first `validation_shards` are held out. Each round trains on more of the others."""
 
-    seed: int = FIRST_RESERVED_SEED
+    seed: int = FIRST_RESERVED_SEED + 1
     people_per_shard: int = 250
     pictures_per_person: int = 2
     validation_shards: int = 4
-    training_shards: int = 130
-    new_shards_per_round: int = 5
+    training_shards: int = 120
+    new_shards_per_round: int = 4
     blinks: float = 0.06
     width: float = 1.0
-    rounds: int = 40
-    steps_per_round: int = 500
-    batch_size: int = 64
-    learning_rate: float = 0.002
+    window_width_mm: int = 60
+    precision: str = "mixed_bfloat16"
+    rounds: int = 58
+    steps_per_round: int = 250
+    batch_size: int = 128
+    learning_rate: float = 0.0018
     weight_decay: float = 0.1
     uneven_light: float = 0.15
-    # The network treats a mirror image alike by construction.
-    augmentation: Augmentation = Augmentation(mirror=0, stretch=0.045, blur=0.08, patch=0.1)
+    # The network treats a mirror image alike by construction. With less of a shift, it would read
+    # the gaze from where the eye lies in its crop.
+    augmentation: Augmentation = Augmentation(
+        mirror=0, shift_px=5, scale=0.09, stretch=0.06, blur=0.08, patch=0.1
+    )
 
     @classmethod
     def with_changes(cls, changes: dict[str, Any]) -> "Plan":

@@ -11,7 +11,8 @@ import keras
 import numpy as np
 
 from keras_gaze.files import staged
-from keras_gaze.models.eye_pair_net import EyePairNet
+from keras_gaze.models import EyePairNet, GazeModel
+from keras_gaze.models.precision import computing_in
 from preset.batches import as_crops, training_batches
 from preset.optimizer import KernelMuon
 from preset.plan import Plan
@@ -21,9 +22,13 @@ CHECKPOINT_FILE = "checkpoint.weights.h5"
 _WARM_UP_SHARE = 0.01
 
 
-def resumed_model(work: Path, plan: Plan) -> EyePairNet:
+def resumed_model(work: Path, plan: Plan, start: GazeModel | None = None) -> EyePairNet:
     keras.utils.set_random_seed(plan.seed)
-    model = EyePairNet(plan.width)
+    with computing_in(plan.precision):
+        model = EyePairNet(plan.width, window_width_mm=plan.window_width_mm)
+    if start:
+        model.set_weights(start.get_weights())
+        model.provenance = start.provenance
     steps = plan.rounds * plan.steps_per_round
     warm_up_steps = max(1, round(steps * _WARM_UP_SHARE))
     rate = keras.optimizers.schedules.CosineDecay(
@@ -52,10 +57,11 @@ def _render_missing(facekit: Path, work: Path, plan: Plan, count: int, jobs: int
             job.result()
 
 
-def advance(facekit: Path, work: Path, plan: Plan, seconds: float, jobs: int = 1) -> bool:
+def advance(
+    model: EyePairNet, facekit: Path, work: Path, plan: Plan, seconds: float, jobs: int
+) -> bool:
     """Do one round, and any more that fit in the time. Returns whether all are done."""
     deadline_s = time.monotonic() + seconds
-    model = resumed_model(work, plan)
     for index in range(int(model.optimizer.iterations) // plan.steps_per_round, plan.rounds):
         started_s = time.monotonic()
         _render_missing(facekit, work, plan, plan.shard_count(index), jobs)

@@ -34,7 +34,8 @@ def _skin(chance: Chance, skin_rgb: np.ndarray, age: float, made_up: bool) -> Un
         "freckles": chance.sometimes(0.2, 0.1, 0.5),
         "flush": chance.between(0, 0.3),
         "wrinkles": age**2 * chance.between(0.2, 0.6),
-        "skin_gloss": chance.log_between(0.015, 0.13),
+        "skin_gloss": chance.log_between(0.015, 0.16),
+        "matte_rim_mm": chance.between(1, 4),
         "skin_shininess": chance.log_between(8, 50),
     }
 
@@ -42,12 +43,15 @@ def _skin(chance: Chance, skin_rgb: np.ndarray, age: float, made_up: bool) -> Un
 def _lids(chance: Chance, fold: float, made_up: bool) -> Uniforms:
     deep_set = 1 - 0.55 * min(fold, 1)
     return {
-        "socket_shade": chance.between(0, 0.55) * deep_set,
+        "socket_shade": chance.between(0, 0.7) * deep_set,
         "crease_height_mm": chance.between(1.5, 3.5) if fold else chance.between(2.2, 6.5),
         "crease_darkness": chance.sometimes(0.55 if fold else 0.9, 0.1, 0.65),
         "under_eye_line": (chance.between(3.5, 6.5), chance.between(0, 0.3)),
         "under_eye_shade": chance.between(0, 0.5),
-        "waterline_level": chance.log_between(0.6, 1.6),
+        "waterline_level": chance.log_between(0.4, 1.8),
+        "waterline_mm": chance.between(0.5, 1.5),
+        "waterline_gloss": chance.sometimes(0.5, 0, 0.3),
+        "lid_roll": (chance.between(1.8, 3.5), chance.sometimes(0.5, 0, 0.7)),
         "inner_darkness": chance.between(-0.15, 0.55),
         # The dark patch by the outer corner wanders, or a network would take it for the corner.
         "wing_centre_mm": chance.around((45, 34.3), (1.5, 1.6)),
@@ -98,7 +102,7 @@ def _eyes(chance: Chance, lightness: float, fair: bool, age: float) -> Uniforms:
     if fair and chance.happens(0.65):
         iris_rgb = chance.generator.choice(_LIGHT_IRISES) * chance.between(0.5, 1.4)
     # Photos show the white of the eye far dimmer than one expects.
-    sclera = chance.log_between(0.25, 0.7) * (0.45 + 0.55 * lightness)
+    sclera = chance.log_between(0.18, 0.75) * (1 - chance.between(0.2, 0.6) * (1 - lightness))
     return {
         "iris_rgb": iris_rgb,
         "limbal_ring": chance.between(0.1, 0.75),

@@ -17,10 +17,10 @@ def draw_expression(chance: Chance, shot: Shot, blink: float) -> dict[str, float
             weights[f"{name}_{side}"] += weight * (1 + chance.around(0, asymmetry))
 
     pitch_deg, yaw_deg = shot.gaze_in_head_deg
-    following = chance.between(0.85, 1.1) * (1 - blink)
+    following = chance.between(0.8, 1.3) * (1 - blink)
     both("eyeLookUp", min(max(pitch_deg, 0) / _FULL_LOOK_UP_DEG * following, 1.5))
     both("eyeLookDown", max(-pitch_deg, 0) / _FULL_LOOK_DOWN_DEG * following)
-    weights["lower_lid_height"] = pitch_deg * chance.between(0.015, 0.04) * (1 - blink)
+    weights["lower_lid_height"] = pitch_deg * chance.between(0.01, 0.05) * (1 - blink)
     aside = abs(yaw_deg) / _FULL_LOOK_ASIDE_DEG * chance.between(0.4, 1.1) * (1 - blink)
     inward, outward = "LR" if yaw_deg > 0 else "RL"
     weights[f"eyeLookIn_{inward}"] = weights[f"eyeLookOut_{outward}"] = aside

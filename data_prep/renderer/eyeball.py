@@ -47,7 +47,7 @@ class Eyeball:
             iris_radius_mm=float(np.clip(chance.around(5.8, 0.3), 5.1, 6.5)),
             iris_recess_mm=chance.between(0.3, 0.9),
             kappa_rad=(np.radians(chance.around(4.5, 1.3)), np.radians(chance.around(1.5, 1))),
-            pivots_mm=(chance.around(1.9, 0.5), chance.around(-1, 0.5)),
+            pivots_mm=(chance.around(2.1, 0.5), chance.around(-2, 0.6)),
             lid_thickness_mm=chance.between(0.6, 1.5),
         )
 

@@ -16,7 +16,7 @@ def draw_lighting(chance: Chance, shot: Shot) -> Uniforms:
     elif chance.happens(0.5):  # Ceiling lights, which leave the eyes in shadow.
         pitches_deg = [*chance.between(40, 70, 2), chance.around(5, 20)]
         strengths = chance.between((0.6, 0.1, 0), (1.3, 0.6, 0.2))
-        ambient, softness_mm = chance.log_between(0.05, 0.35), chance.between(4, 10)
+        ambient, softness_mm = chance.log_between(0.03, 0.35), chance.between(4, 10)
     else:
         pitches_deg = list(chance.around((28, 10, 10), (22, 28, 28)))
         strengths = chance.between((0.2, 0, 0), (1.1, 0.5, 0.5))

@@ -12,6 +12,7 @@ from keras_gaze.geometry import (
     pose_from_eye_corners,
     to_angles_deg,
 )
+from keras_gaze.geometry.angles import cross
 
 # Points of the mesh.
 EYE_CORNERS = [33, 133, 362, 263]
@@ -61,7 +62,7 @@ class Face:
         """(pitch, yaw) in the camera's frame, from points that a smile does not move."""
         corners = self.mesh_px[EYE_CORNERS]
         across = corners[2:].sum(axis=0) - corners[:2].sum(axis=0)
-        facing = np.cross(self.mesh_px[_CHIN] - self.mesh_px[_FOREHEAD], across)
+        facing = cross(self.mesh_px[_CHIN] - self.mesh_px[_FOREHEAD], across)
         # The mesh sees each face as if it were in the middle of the picture.
         (ray,) = camera.rays(corners[:, :2].mean(axis=0))
         return to_angles_deg(normalisation_toward(ray, np.eye(3)).undo(facing))

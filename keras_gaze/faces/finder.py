@@ -22,7 +22,7 @@ _EYE_MESH_OUTER, _EYE_MESH_INNER = 0, 8
 _UPRIGHT = np.array([1.0, 0.0])
 # The smallest face whose gaze can be judged, and each detector's as a share of what it views.
 _SMALLEST_FACE_PX, _NEAR_SHARE, _FAR_SHARE = 83, 0.125, 0.035
-_MAX_CARRIED_FRAMES = 3
+_MAX_CARRIED_FRAMES = 7
 
 
 class FaceFinder:

@@ -10,25 +10,30 @@ from numpy.typing import ArrayLike
 
 def unit(vectors: ArrayLike) -> np.ndarray:
     vectors = np.asarray(vectors, dtype=np.float64)
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / _length(vectors)[..., None]
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.vecdot(vectors, vectors))
+
+
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of two single vectors, for which `np.cross` takes twenty times as long."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
 
 
 def to_vector(pitch_yaw_deg: ArrayLike) -> np.ndarray:
-    angles_rad = np.radians(np.asarray(pitch_yaw_deg, dtype=np.float64))
-    pitch, yaw = angles_rad[..., 0], angles_rad[..., 1]
-    return -np.stack(
-        [np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)], axis=-1
-    )
+    pitch, yaw = np.radians(np.asarray(pitch_yaw_deg, dtype=np.float64)).T
+    return -np.array([np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)]).T
 
 
 def to_angles_deg(vectors: ArrayLike) -> np.ndarray:
-    x, y, z = np.moveaxis(np.asarray(vectors, dtype=np.float64), -1, 0)
-    return np.degrees(np.stack([np.arctan2(-y, np.hypot(x, z)), np.arctan2(-x, -z)], axis=-1))
+    x, y, z = -np.asarray(vectors, dtype=np.float64).T
+    return np.degrees([np.arctan2(y, np.hypot(x, z)), np.arctan2(x, z)]).T
 
 
 def angle_between_deg(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     first, second = unit(first), unit(second)
     # Unlike arccos of the dot product, this is exact near 0° and 180°.
-    apart = np.linalg.norm(first - second, axis=-1)
-    together = np.linalg.norm(first + second, axis=-1)
-    return np.degrees(2 * np.arctan2(apart, together))
+    return np.degrees(2 * np.arctan2(_length(first - second), _length(first + second)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keras_gaze.errors import GazeError
-from keras_gaze.geometry.angles import to_angles_deg, to_vector, unit
+from keras_gaze.geometry.angles import cross, to_angles_deg, to_vector, unit
 from keras_gaze.geometry.camera import Camera
 
 # The generic face of Zhang, Sugano and Bulling (ETRA 2018). Its origin is between the eyes.
@@ -69,12 +69,12 @@ def pose_from_eye_corners(
     right_ray, left_ray = camera.rays(eye_centres(np.asarray(corners_px, np.float64)))
     backward = -to_vector(head_pitch_yaw_deg)
     # The eye line lies in the plane of the two rays, at a right angle to the head's axis.
-    across = np.cross(np.cross(right_ray, left_ray), backward)
+    across = cross(cross(right_ray, left_ray), backward)
     if np.linalg.norm(across) > 1e-9:
         across = unit(across)
         eye_line_mm = across * np.linalg.norm(_EYE_CENTRES_MM[1] - _EYE_CENTRES_MM[0])
         depths_mm = np.linalg.lstsq(np.column_stack([-right_ray, left_ray]), eye_line_mm)[0]
         if (depths_mm > 0).all():
-            rotation = np.column_stack([across, np.cross(backward, across), backward])
+            rotation = np.column_stack([across, cross(backward, across), backward])
             return HeadPose(rotation, depths_mm @ np.array([right_ray, left_ray]) / 2)
     raise GazeError("no head at these angles has its eyes at these corners")

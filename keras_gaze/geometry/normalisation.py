@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_gaze.geometry.angles import unit
+from keras_gaze.geometry.angles import cross, unit
 
 LABEL_RULES = ("2018", "2014")
 
@@ -39,7 +39,7 @@ def normalisation_toward(
     label_rule: str = "2018",
 ) -> Normalisation:
     forward = unit(centre_mm)
-    down = unit(np.cross(forward, head_rotation[:, 0]))
+    down = unit(cross(forward, head_rotation[:, 0]))
     depth_scales = {"2018": 1.0, "2014": distance_mm / float(np.linalg.norm(centre_mm))}
-    rotation = np.array([np.cross(down, forward), down, forward])
+    rotation = np.array([cross(down, forward), down, forward])
     return Normalisation(rotation, depth_scales[label_rule])

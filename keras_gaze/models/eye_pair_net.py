@@ -23,7 +23,8 @@ from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.preprocessing import EyeWindow
 from keras_gaze.models.recipe import Recipe
 
-_WINDOW_PX, _WINDOW_WIDTH_MM = (48, 80), 50
+# (rows, columns), by the width in millimetres.
+_WINDOWS_PX = {50: (48, 80), 60: (64, 96)}
 # (channels, kernel size, stride). Without batch normalisation a CPU trains them far faster.
 _TOWER = ((24, 4, 2), (32, 3, 2), (40, 3, 1), (64, 3, 2), (80, 3, 1), (80, 3, 1))
 _RELU = {"activation": "relu", "kernel_initializer": "he_normal"}
@@ -42,13 +43,14 @@ class Landmarks(layers.Layer):
     A vote is a weight's logit and an offset. Also returns the shape, without its position.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, window_width_mm: float, **options: Any) -> None:
         super().__init__(**{"dtype": "float32"} | options)
+        self.window_width_mm = window_width_mm
 
     def call(self, votes: Tensor) -> tuple[Tensor, Tensor]:
         _, rows, columns, _ = votes.shape
         places = np.dstack(np.meshgrid(range(columns), range(rows))).reshape(-1, 1, 2)
-        places = (places - places.mean(axis=0)) * _WINDOW_WIDTH_MM / columns / _IRIS_ARM_MM
+        places = (places - places.mean(axis=0)) * self.window_width_mm / columns / _IRIS_ARM_MM
         votes = ops.reshape(votes, (-1, rows * columns, _LANDMARK_COUNT, 3))
         weights = ops.softmax(4 * votes[..., :1], axis=1)
         points = ops.sum(weights * (votes[..., 1:] / 2 + places.astype("float32")), axis=1)
@@ -97,6 +99,7 @@ class EyePairNet(GazeModel):
         width: Multiplies every layer's channels or units.
         recipe: There is only "default".
         crop_settings: Those of the records, if they are not the default.
+        window_width_mm: How much of each crop it reads: 50, or 60 to take in the brow.
 
     Outputs `gaze` and its expected error `uncertainty_deg`. The probability `eyes_closed`, the
     direction `head` and each eye's `..._landmarks_px` learn only from labels of those names.
@@ -113,10 +116,14 @@ class EyePairNet(GazeModel):
         recipe: str = "default",
         crop_settings: CropSettings | None = None,
         name: str = "eye-pair-net",
+        window_width_mm: int = 50,
     ) -> None:
         check_arguments(width, recipe)
         if recipe != "default":
             raise GazeError(f"{name} comes from no paper, so it has only the default recipe.")
+        if window_width_mm not in _WINDOWS_PX:
+            raise GazeError(f"window_width_mm is {window_width_mm}. Choose from {[*_WINDOWS_PX]}.")
+        window_px = _WINDOWS_PX[window_width_mm]
         inputs = Inputs(crop_settings)
         crop_settings = inputs.settings
 
@@ -126,19 +133,19 @@ class EyePairNet(GazeModel):
         ]
         locate = [
             _last_layer(layers.Conv2D, 3 * _LANDMARK_COUNT, 3, padding="same", name="votes_output"),
-            Landmarks(name="landmarks"),
+            Landmarks(window_width_mm, name="landmarks"),
         ]
         describe = [
             layers.Conv2D(scaled(128, width), 3, 2, "same", name="context", **_RELU),
             layers.GlobalAveragePooling2D(name="pool"),
             layers.Dense(scaled(192, width), name="features", **_RELU),
         ]
-        span = crop_settings.px_per_mm * _WINDOW_WIDTH_MM / _WINDOW_PX[1]
+        span = crop_settings.px_per_mm * window_width_mm / window_px[1]
         middle_px = [(crop_settings.eye_width_px - 1) / 2, (crop_settings.eye_height_px - 1) / 2]
         arm_px = crop_settings.px_per_mm * _IRIS_ARM_MM
         features, landmarks, outputs = [], [], {}
         for eye, sign in (("left_eye", 1), ("right_eye", -1)):
-            window = EyeWindow(*_WINDOW_PX, span, False, mirror=sign < 0, name=f"{eye}_window")
+            window = EyeWindow(*window_px, span, False, mirror=sign < 0, name=f"{eye}_window")
             maps = through(tower, window(inputs[eye]))
             points, shape = through(locate, maps)
             landmarks.append(points)
@@ -156,7 +163,7 @@ class EyePairNet(GazeModel):
         left, right = features
         answers = [through(answer, left + right), through(answer, right + left)]
         outputs |= Verdict(name="verdict")(answers, landmarks)
-        hyperparameters = {"width": width, "recipe": recipe}
+        hyperparameters = {"width": width, "recipe": recipe, "window_width_mm": window_width_mm}
         super().__init__(hyperparameters, inputs, outputs, name)
 
     def training_recipe(self, sample_count: int) -> Recipe:

@@ -20,6 +20,8 @@ from keras_gaze.tracking.profile import Profile
 
 MIN_EYE_DISTANCE_PX = 30
 _FIELDS_OF_VIEW_DEG = (1, 150)
+# In eye distances. The mesh tends to put eyes that are beyond the edge just inside it.
+_EDGE_MARGIN = 0.3
 # For networks that do not judge it: the lids' gap over the eye's width.
 _CLOSED_OPENING = 0.15
 
@@ -96,10 +98,11 @@ class GazeEstimator:
         gaze = Gaze(0, corners_px.ravel(), pose, view, origin_mm)
         # As a frontal face would show them: a turned one is no coarser.
         eyes_apart_mm = np.linalg.norm(np.subtract(*pose.eye_centres_mm))
-        if eyes_apart_mm * view.camera.matrix[0, 0] / origin_mm[2] < MIN_EYE_DISTANCE_PX:
+        eyes_apart_px = eyes_apart_mm * view.camera.matrix[0, 0] / origin_mm[2]
+        if eyes_apart_px < MIN_EYE_DISTANCE_PX:
             return replace(gaze, too_small=True)
         eyes_px = eye_centres(face.eye_corners_px)
-        if (eyes_px < 0).any() or (eyes_px >= view.size_px).any():
+        if min(eyes_px.min(), (view.size_px - eyes_px).min()) < _EDGE_MARGIN * eyes_apart_px:
             return replace(gaze, cut_off=True)
 
         names = [name for name in self.network.inputs if name in CROP_NAMES]

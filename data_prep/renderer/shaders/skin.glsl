@@ -7,7 +7,9 @@ uniform float freckles, flush, wrinkles, skin_gloss, skin_shininess, socket_shad
 uniform float crease_height_mm, crease_darkness, lash_line_mm, lash_shadow, hairline_mm;
 uniform vec2 wing_centre_mm, wing_size_mm;
 uniform float wing_slope, wing_darkness, crows_feet;
-uniform float under_eye_shade, waterline_level, inner_darkness;
+uniform vec2 lid_roll;
+uniform float under_eye_shade, inner_darkness, matte_rim_mm;
+uniform float waterline_level, waterline_mm, waterline_gloss;
 uniform float brow_height_mm, brow_thickness_mm, brow_arch_mm, brow_slope_mm, brow_density;
 
 vec3 around_eyes(vec2 place_mm, float lid_mm, float upper, vec4 coarse) {
@@ -29,7 +31,8 @@ vec3 around_eyes(vec2 place_mm, float lid_mm, float upper, vec4 coarse) {
     float lash_side = mix(inner_darkness, 1.0, smoothstep(20.0, 30.0, place_mm.x));
     float upper_line = 1.0 - smoothstep(0.6 * lash_line_mm, 1.4 * lash_line_mm, lid_mm);
     tint *= 1.0 - lash_line_darkness.x * upper * upper_line * lash_side;
-    tint *= 1.0 - lash_line_darkness.y * (1.0 - upper) * bell((lid_mm - 1.5) / 0.8) * outward;
+    tint *= 1.0 - lash_line_darkness.y * (1.0 - upper) * outward *
+                      bell((lid_mm - waterline_mm - 0.7) / 0.8);
     tint *= 1.0 - lash_shadow * upper * bell(lid_mm / 2.8) * lash_side;
     vec2 from_wing_mm = place_mm - wing_centre_mm;
     from_wing_mm.y -= wing_slope * from_wing_mm.x;
@@ -37,8 +40,8 @@ vec3 around_eyes(vec2 place_mm, float lid_mm, float upper, vec4 coarse) {
     float fan = noise(vec2(25.0 * atan(place_mm.y - 35.0, place_mm.x - 40.0), 0), grain_offset).z;
     tint *= 1.0 - crows_feet * bell((place_mm.x - 51.0) / 7.0) * smoothstep(0.0, 0.6, fan) *
                       bell((place_mm.y - 34.0) / 9.0);
-    float wet =
-        max((1.0 - upper) * bell(lid_mm / 0.8), bell(length((place_mm - vec2(20.3, 33.2)) / 2.2)));
+    float wet = max((1.0 - upper) * bell(lid_mm / waterline_mm),
+                    bell(length((place_mm - vec2(20.3, 33.2)) / 2.2)));
     return max(tint, 0.0) * mix(vec3(1), waterline_level * vec3(0.92, 0.76, 0.82), wet);
 }
 
@@ -92,8 +95,14 @@ void main() {
     albedo = mix(albedo, vec3(0.45, 0.4, 0.3), second.z);
 
     vec3 normal = normalize(normalize(surface_normal) + vec3(0.07 * fine.zw + 0.04 * medium.xz, 0));
-    float gloss =
-        skin_gloss * (1.0 - hairy) * (1.0 + 0.6 * coarse.w) * smoothstep(0.5, 4.0, lid_mm);
+    // The muscle along the lower lid makes a roll: it faces up, and then down into a groove.
+    float across_roll = (lid_mm - lid_roll.x) / lid_roll.x;
+    float on_lower_lid = (1.0 - upper) * bell((place_mm.x - 32.0) / 14.0);
+    normal.y -= 2.0 * lid_roll.y * on_lower_lid * across_roll * bell(across_roll / 0.8);
+    normal = normalize(normal);
+    float gloss = skin_gloss * (1.0 - hairy) * (1.0 + 0.6 * coarse.w) *
+                  smoothstep(0.5, matte_rim_mm, lid_mm);
+    gloss += waterline_gloss * on_lower_lid * bell(lid_mm / waterline_mm) * (1.0 + fine.x);
     // The only skin seen from behind is inside the mouth.
     vec3 front = shade(albedo, normal, second.y, gloss, skin_shininess);
     colour = vec4(point_and_facing.w > 0.0 ? front : 0.02 * lip_rgb, 1);
