@@ -1,5 +1,6 @@
 """Output that appears whole or not at all, and never replaces earlier work."""
 
+import errno
 import glob
 import json
 import os
@@ -16,10 +17,24 @@ from keras_gaze.errors import GazeError, check_format_version
 
 PathLike = str | os.PathLike[str]
 _LOCK_FILE, _PARTIAL = ".lock", ".partial-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def read_limited(path: Path, max_mb: int = 256) -> bytes:
+    if path.stat().st_size > max_mb * 10**6:
+        raise GazeError(f"{path} is larger than {max_mb} MB, the limit for such a file.")
+    return path.read_bytes()
+
+
+def _require_writable(folder: Path) -> None:
+    existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not os.access(existing, os.W_OK):
+        raise GazeError(f"{existing} is read-only. Name a place that you can write to.")
 
 
 def require_unused(folder: Path) -> None:
     """What a killed process leaves of its locks and drafts does not count."""
+    _require_writable(folder)
     if folder.exists() and (
         not folder.is_dir()
         or any(path.name != _LOCK_FILE and _PARTIAL not in path.name for path in folder.iterdir())
@@ -51,6 +66,7 @@ def locked(folder: Path) -> Iterator[None]:
 def staged(destination: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder to. It becomes `destination` on success."""
     destination = destination.resolve()
+    _require_writable(destination.parent)
     destination.parent.mkdir(parents=True, exist_ok=True)
     prefix = f".{destination.name[:40]}{_PARTIAL}"  # The whole could pass a name's limit.
     for earlier in destination.parent.glob(f"{glob.escape(prefix)}*/{_LOCK_FILE}"):
@@ -64,6 +80,10 @@ def staged(destination: Path) -> Iterator[Path]:
                 with draft.open("r+b") as file:
                     os.fsync(file.fileno())  # Or a power cut could leave the name without the data.
             draft.replace(destination)
+    except OSError as error:
+        if error.errno in _NO_ROOM:  # Libraries name no file, or the draft.
+            raise OSError(error.errno, os.strerror(error.errno), str(destination)) from error
+        raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -73,11 +93,15 @@ def write_json(path: Path, content: Any) -> None:
         draft.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, kind: type = dict) -> Any:
+    stored = read_limited(path)
     try:
-        return json.loads(path.read_text("utf-8"))
-    except ValueError:
+        content = json.loads(stored)
+    except (ValueError, RecursionError):
         raise GazeError(f"{path} is not JSON, or is cut short.") from None
+    if not isinstance(content, kind):
+        raise GazeError(f"{path} is JSON, but not as keras-gaze writes it.")
+    return content
 
 
 def claim_folder(

@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import PathLike
+from keras_gaze.files import PathLike, read_limited
 
 MAX_PIXELS = 120_000_000
+_MAX_JPEG_MB = 1000
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "AVIF")
 PICTURE_SUFFIXES = (
@@ -57,12 +58,14 @@ def _read(file: Path | io.BytesIO) -> np.ndarray:
                 raise Image.DecompressionBombError
             if picture.format in ("JPEG", "MPO"):  # Pillow takes twice as long over these.
                 return _decode_jpeg(
-                    file.read_bytes() if isinstance(file, Path) else file.getvalue()
+                    read_limited(file, _MAX_JPEG_MB) if isinstance(file, Path) else file.getvalue()
                 )
             ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them.
                 return _from_deep_grey(np.asarray(picture))
             return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+    except GazeError:
+        raise
     except FileNotFoundError:
         raise GazeError("the picture is missing") from None
     except UnidentifiedImageError:

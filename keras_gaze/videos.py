@@ -25,6 +25,8 @@ _STATING_THEIR_LENGTH = ("mov", "matroska", "avi")
 def read_video(path: PathLike, threads: int = 1) -> Iterator[tuple[float, np.ndarray]]:
     """(seconds since the first frame, picture). Damage is raised after the frames before it."""
     try:
+        if Path(path).is_file() and not Path(path).stat().st_size:
+            raise GazeError("the file is empty")
         with (
             open(path, "rb") as file,
             av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as container,

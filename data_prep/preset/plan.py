@@ -15,13 +15,13 @@ class Plan:
     people_per_shard: int = 250
     pictures_per_person: int = 2
     validation_shards: int = 4
-    training_shards: int = 120
+    training_shards: int = 100
     new_shards_per_round: int = 4
     blinks: float = 0.06
     width: float = 1.0
     window_width_mm: int = 60
     precision: str = "mixed_bfloat16"
-    rounds: int = 58
+    rounds: int = 50
     steps_per_round: int = 250
     batch_size: int = 128
     learning_rate: float = 0.0018

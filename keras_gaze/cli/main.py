@@ -62,7 +62,8 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, GazeError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        cause = f"{os.strerror(error.errno)}." if error.errno and error.errno > 0 else str(error)
+        return f"{error.filename}: {cause}" if error.filename else cause
     if "tensorflow" in sys.modules:
         errors = sys.modules["tensorflow"].errors
         if isinstance(error, errors.ResourceExhaustedError | errors.PermissionDeniedError):

@@ -2,8 +2,7 @@
 
 import difflib
 import logging
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -63,14 +62,12 @@ def read_manifest(
     posed = all(table.filled[name] == table.row_count for name in CORNER_COLUMNS + _HEAD)
     finder = None if posed else FaceFinder()
 
-    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
+    def all_entries() -> Iterator[Entry]:
         for line, row in table.rows():
-            if (subject := row.get("subject", "")) in subjects:
-                load = partial(_load_frame, table, row, camera, labelled, finder)
-                yield Entry(subject, row.get("image", ""), line, load)
+            load = partial(_load_frame, table, row, camera, labelled, finder)
+            yield Entry(row.get("subject", ""), row.get("image", ""), line, load)
 
-    counts = Counter(row.get("subject", "") for _, row in table.rows())
-    return Source(str(path), dataset, licence, labelled, counts, entries_of)
+    return Source.of(all_entries, str(path), dataset, licence, labelled)
 
 
 def is_labelled_manifest(path: Path) -> bool:

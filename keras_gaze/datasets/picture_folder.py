@@ -1,8 +1,7 @@
 """A folder of unlabelled pictures. Each subfolder is a person, and so are the loose pictures."""
 
 import os
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -39,13 +38,10 @@ def read_picture_folder(
             subject = image.split("/")[0] if "/" in image else folder.resolve().name
             yield Entry(subject, image, number, partial(load, path))
 
-    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
-        return (entry for entry in all_entries() if entry.subject in subjects)
-
-    counts = Counter(entry.subject for entry in all_entries())
-    if not counts:
+    source = Source.of(all_entries, str(folder), dataset, licence, False, layout="pictures")
+    if not source.count:
         raise GazeError(f"{folder} holds no pictures.")
-    return Source(str(folder), dataset, licence, False, counts, entries_of, layout="pictures")
+    return source
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import filter as filter_names
 from fnmatch import fnmatchcase
 
 from keras_gaze.datasets.folds import Fold, with_validation
 from keras_gaze.people import Person, among
+
+
+def _matches(subjects: Sequence[str], patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(subject, pattern) for subject in subjects for pattern in patterns)
 
 
 @dataclass(frozen=True)
@@ -20,17 +23,17 @@ class Protocol:
 
     def missing(self, subjects: Sequence[str]) -> list[str]:
         needed = [*(name for test in self.tests for name in test), *self.also_needs]
-        return [name for name in needed if not filter_names(subjects, name)]
+        return [name for name in needed if not _matches(subjects, [name])]
 
     def gaps(self, subjects: Sequence[str]) -> list[str]:
         if missing := self.missing(subjects):
             return [f"The published folds also need {', '.join(missing)}."]
-        absent = [name for name in self.validation if not filter_names(subjects, name)]
+        absent = [name for name in self.validation if not _matches(subjects, [name])]
         return [f"The published validation also has {', '.join(absent)}."] if absent else []
 
     def folds(self, people: Sequence[Person]) -> list[Fold]:
         def named(patterns: Sequence[str]) -> tuple[Person, ...]:
-            return tuple(p for p in people if any(fnmatchcase(p.subject, n) for n in patterns))
+            return tuple(p for p in people if _matches([p.subject], patterns))
 
         folds = []
         for test in map(named, self.tests):

@@ -17,12 +17,11 @@ from keras_gaze.geometry import (
     normalisation_toward,
 )
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
+from keras_gaze.geometry.crops import GAZE_LABELS, WHOLE_FACE
 from keras_gaze.geometry.head_pose import eye_centres
 
 _MIN_TARGET_DISTANCE_MM = 50
 _FINGERPRINT_BYTES = 6
-_LABELS = ("gaze", "right_gaze", "left_gaze")
-_WHOLE = np.array([0.0, 0.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,7 @@ def make_sample(entry: Entry, source: Source, settings: CropSettings) -> Sample:
         normalisation = normalisation_toward(
             frame.pose.translation_mm, np.eye(3), settings.distance_mm, settings.label_rule
         )
-        visible_box = face_box = _WHOLE
+        visible_box = face_box = np.array(WHOLE_FACE)
     else:
         crops = cut_crops(frame.picture, frame.camera, frame.pose, settings)
         images = {name: crops.images[name] for name in source.crops}
@@ -82,10 +81,10 @@ def gaze_origins_mm(pose: HeadPose, origin: str) -> dict[str, np.ndarray]:
     """Where each label starts. From the face's centre there is one, which serves the eyes too."""
     points_mm = [REFERENCE_POINTS_MM[origin]] * 3
     if origin == "eye-midpoint":
-        points_mm[1:] = eye_centres(SIX_POINT_MODEL_MM)
+        points_mm[1:] = eye_centres(SIX_POINT_MODEL_MM)[::-1]
     # Unlike HeadPose.place, this also takes a batch of poses.
     placed_mm = (pose.rotation @ point_mm + pose.translation_mm for point_mm in points_mm)
-    return dict(zip(_LABELS, placed_mm, strict=True))
+    return dict(zip(GAZE_LABELS, placed_mm, strict=True))
 
 
 def _labels(frame: Frame, origin: str, normalisation: Normalisation) -> dict[str, np.ndarray]:
@@ -93,14 +92,14 @@ def _labels(frame: Frame, origin: str, normalisation: Normalisation) -> dict[str
         sights_mm = frame.target_mm - np.array(list(gaze_origins_mm(frame.pose, origin).values()))
         if np.linalg.norm(sights_mm, axis=1).min() < _MIN_TARGET_DISTANCE_MM:
             raise GazeError(f"the target is within {_MIN_TARGET_DISTANCE_MM} mm of the eyes")
-        labels = dict(zip(_LABELS, normalisation.apply(sights_mm), strict=True))
+        labels = dict(zip(GAZE_LABELS, normalisation.apply(sights_mm), strict=True))
         return labels | {"target_mm": frame.target_mm}
     if frame.gaze is None:
         return {}
     if not frame.gaze.any():
         raise GazeError("the gaze is a vector of zeros")
-    eyes = [frame.gaze] * 2 if frame.eye_gazes is None else frame.eye_gazes
-    return dict(zip(_LABELS, normalisation.apply([frame.gaze, *eyes]), strict=True))
+    eyes = [frame.gaze] * 2 if frame.eye_gazes is None else frame.eye_gazes[::-1]
+    return dict(zip(GAZE_LABELS, normalisation.apply([frame.gaze, *eyes]), strict=True))
 
 
 def _to_scale(patch: Patch | None, name: str, settings: CropSettings) -> np.ndarray:

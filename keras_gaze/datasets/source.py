@@ -1,8 +1,9 @@
 """What every reader hands to `prepare`."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,6 +75,16 @@ class Source:
     label_rule: str | None = None
     protocol: str | None = None
     gaps: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, all_entries: Callable[[], Iterator[Entry]], *facts: Any, **more: Any) -> "Source":
+        """For a dataset that can be listed only as a whole. `facts` are the first four fields."""
+
+        def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
+            return (entry for entry in all_entries() if entry.subject in subjects)
+
+        counts = Counter(entry.subject for entry in all_entries())
+        return cls(*(*facts, counts, entries_of), **more)
 
     @property
     def count(self) -> int:

@@ -52,10 +52,16 @@ class Table:
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's line number and non-empty cells. Cells past the header's end go under ''."""
         with self._open() as file:
-            lines = itertools.islice(file, self._header_line, None)
+            last, cells_above = "", 0
+            lines = ((last := text) for text in itertools.islice(file, self._header_line, None))
             reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             for cells in reader:
                 line = self._header_line + reader.line_num
+                if not last.endswith(("\n", "\r")) and len(cells) < cells_above == len(
+                    self.columns
+                ):
+                    raise GazeError(f"{self.path} is cut short, in line {line}. Mend that line.")
+                cells_above = min(len(cells) or cells_above, len(self.columns))
                 pairs = itertools.zip_longest(self.columns, cells, fillvalue="")
                 row = {name: cell.strip() for name, cell in pairs if cell.strip()}
                 if any("\n" in cell for cell in cells):

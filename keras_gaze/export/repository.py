@@ -6,7 +6,7 @@ from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import staged
+from keras_gaze.files import read_limited, staged
 
 CONFIG_FILE = "models.config"
 _MOUNT = "/models/"
@@ -20,7 +20,7 @@ def next_version(versions: Path) -> Path:
 def read_config(repository: Path) -> ModelServerConfig:
     path = repository / CONFIG_FILE
     try:
-        return text_format.Parse(path.read_bytes() if path.exists() else "", ModelServerConfig())
+        return text_format.Parse(read_limited(path) if path.exists() else "", ModelServerConfig())
     except (text_format.ParseError, UnicodeError) as error:
         raise GazeError(f"{path} cannot be read: {error}. Mend it, or delete it.") from None
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import PathLike
+from keras_gaze.files import PathLike, read_limited
 
 DEFAULT_FIELD_OF_VIEW_DEG = 60.0
 _MATRIX_KEYS = ("cameramatrix", "k", "mtx")
@@ -63,7 +63,7 @@ def camera_for(
 
 def read_camera(path: PathLike) -> Camera:
     """Read a calibration that OpenCV's FileStorage wrote, as XML, YAML or JSON."""
-    text = Path(path).read_text("utf-8-sig", errors="replace")
+    text = read_limited(Path(path)).decode("utf-8-sig", errors="replace")
     try:
         storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         keys = storage.root().keys()

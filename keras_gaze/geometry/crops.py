@@ -12,6 +12,8 @@ from keras_gaze.geometry.head_pose import HeadPose
 from keras_gaze.geometry.normalisation import Normalisation, normalisation_toward
 
 CROP_NAMES = ("face", "left_eye", "right_eye")
+GAZE_LABELS = ("gaze", "left_gaze", "right_gaze")
+WHOLE_FACE = (0.0, 0.0, 1.0, 1.0)
 # Bilinear sampling starts to alias at about this many picture pixels to one crop pixel.
 _MAX_SAMPLING_STEP_PX = 1.5
 

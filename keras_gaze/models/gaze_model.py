@@ -11,17 +11,17 @@ from keras import ops
 
 from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.geometry import CROP_NAMES, CropSettings
+from keras_gaze.geometry.crops import GAZE_LABELS, WHOLE_FACE
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.game import Game
 from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.precision import computing_in
 from keras_gaze.models.preprocessing import VisiblePart
-from keras_gaze.models.provenance import WHOLE_FACE, Provenance, contents_of
+from keras_gaze.models.provenance import Provenance, contents_of
 from keras_gaze.models.recipe import RECIPES, Recipe
 
 FORMAT_VERSION = 1
 MAX_WIDTH = 4
-GAZE_LABELS = ("gaze", "left_gaze", "right_gaze")
 
 
 def check_arguments(width: float, recipe: str, **loss_weights: float) -> None:

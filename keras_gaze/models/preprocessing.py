@@ -7,8 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_gaze.geometry.crops import WHOLE_FACE
 from keras_gaze.models.directions import Tensor
-from keras_gaze.models.provenance import WHOLE_FACE
 
 EYE_WINDOW_WIDTHS_MM = {"paper": 37.5, "default": 50}
 _LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)

@@ -7,7 +7,6 @@ from typing import Any
 
 from keras_gaze.people import Person
 
-WHOLE_FACE = (0.0, 0.0, 1.0, 1.0)
 _ROLES = ("trained_on", "validated_on", "adapted_to")
 
 

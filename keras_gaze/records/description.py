@@ -1,6 +1,5 @@
 """records.json: what a folder of records holds. It is written last."""
 
-import json
 import re
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_gaze.errors import GazeError, check_format_version
-from keras_gaze.files import write_json
+from keras_gaze.files import read_json, write_json
 from keras_gaze.geometry import CROP_NAMES, CropSettings
 
 FORMAT_VERSION = 1
@@ -42,7 +41,7 @@ class Description:
     """`people` maps each subject to their fingerprints, and `skipped` each reason to its count.
 
     `caveats` counts the samples that were kept, but are second best. `label_digests` tell each
-    person's labels and poses from corrected ones. The fields between are those of the `Source`.
+    person's labels and poses from corrected ones. A field that the `Source` also has is its.
     """
 
     source: str
@@ -78,15 +77,15 @@ class Description:
                 f"{folder} is not a folder of records: it has no {DESCRIPTION_FILE}. "
                 "Make one with `keras-gaze prepare`."
             )
+        fields = read_json(path)
         try:
-            fields = json.loads(path.read_text("utf-8"))
             check_format_version(fields.pop("format_version"), FORMAT_VERSION, str(path))
             fields["crop_settings"] = CropSettings(**fields["crop_settings"])
             for name in {"visible_box", "crops", "gaps"} & set(fields):
                 fields[name] = tuple(fields[name])
             fields["shards"] = [Shard(**shard) for shard in fields["shards"]]
             description = cls(**fields)
-        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, AttributeError) as error:
             raise GazeError(f"{path} is damaged ({error!r}). Prepare the records again.") from None
         for shard in description.shards:
             file = folder / shard.file

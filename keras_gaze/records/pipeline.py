@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_gaze.datasets.augmentation import Augmentation
 from keras_gaze.geometry import CROP_NAMES
-from keras_gaze.models.gaze_model import GAZE_LABELS
+from keras_gaze.geometry.crops import GAZE_LABELS
 from keras_gaze.records.schema import decode_crop, parse
 
 _SHUFFLE_BUFFER_SAMPLES = 1024

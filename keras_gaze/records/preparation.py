@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import fields
 from pathlib import Path
 
 from tqdm import tqdm
@@ -109,11 +110,10 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
                 + skipped.summary()
             )
         write_contact_sheet(survey.examples, draft / CONTACT_SHEET_FILE)
+        inherited = {field.name for field in fields(Description)} & vars(source).keys()
         description = Description(
+            **{name: getattr(source, name) for name in inherited},
             source=source.path,
-            dataset=source.dataset,
-            licence=source.licence,
-            labelled=source.labelled,
             samples=survey.count,
             skipped=dict(skipped.counts),
             crop_settings=crop_settings,
@@ -121,13 +121,6 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
             people=dict(sorted(survey.fingerprints.items())),
             shards=writer.shards(),
             caveats=dict(survey.caveats),
-            layout=source.layout,
-            subset=source.subset,
-            crops=source.crops,
-            gaze_frame=source.gaze_frame,
-            gaze_origin=source.gaze_origin,
-            protocol=source.protocol,
-            gaps=source.gaps,
             label_digests=dict(survey.label_digests),
         )
         description.write(draft)

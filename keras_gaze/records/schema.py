@@ -8,11 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from keras_gaze.datasets.sample import Sample
+from keras_gaze.geometry.crops import GAZE_LABELS
 
 NUMBER_SHAPES: dict[str, tuple[int, ...]] = {
-    "gaze": (3,),
-    "left_gaze": (3,),
-    "right_gaze": (3,),
+    **dict.fromkeys(GAZE_LABELS, (3,)),
     "target_mm": (3,),
     "rotation": (3, 3),
     "label_depth_scale": (),

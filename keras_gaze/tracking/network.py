@@ -4,13 +4,14 @@ import hashlib
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from zipfile import is_zipfile
 
 import numpy as np
 import platformdirs
 
 from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.faces.litert import LiteModel
-from keras_gaze.files import PathLike, read_json
+from keras_gaze.files import PathLike, read_json, read_limited
 from keras_gaze.geometry import CropSettings
 from keras_gaze.presets import (
     DESCRIPTION_FILE,
@@ -21,6 +22,7 @@ from keras_gaze.presets import (
 )
 
 Batch = Mapping[str, np.ndarray]
+_MAX_LITERT_MB = 2148
 _logger = logging.getLogger(__name__)
 
 
@@ -57,7 +59,8 @@ class Network:
         if not (folder / LITERT_FILE).is_file():
             folder = _converted(model, path / RUN_MODEL_FILE if path.is_dir() else path)
         file = folder / LITERT_FILE
-        return cls(LiteModel(str(file), file.read_bytes()).run, folder / DESCRIPTION_FILE, file)
+        content = read_limited(file, _MAX_LITERT_MB)
+        return cls(LiteModel(str(file), content).run, folder / DESCRIPTION_FILE, file)
 
     @property
     def fingerprint(self) -> str:
@@ -72,7 +75,7 @@ def _digest(path: Path) -> str:
 def _converted(model: PathLike, keras_file: Path) -> Path:
     """The one way here that loads TensorFlow, and only the first time."""
     cache = platformdirs.user_cache_path("keras-gaze") / "litert"
-    if not (keras_file.is_file() and (cache / _digest(keras_file) / LITERT_FILE).is_file()):
+    if not (is_zipfile(keras_file) and (cache / _digest(keras_file) / LITERT_FILE).is_file()):
         from keras_gaze.export.litert import to_litert, write_litert
         from keras_gaze.models import load_model
 

@@ -1,14 +1,18 @@
 """What a run does as it trains."""
 
 import math
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import h5py
 import keras
 import numpy as np
 from tqdm import tqdm
+
+from keras_gaze.errors import GazeError
 
 Logs = dict[str, float]
 
@@ -63,6 +67,30 @@ class WeightAverage(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         self._swap.close()
+
+
+class RoomCheck(keras.callbacks.Callback):
+    """List it before those that save. A write that fails in HDF5 crashes the process."""
+
+    # A checkpoint with its average, the best model, and their headers.
+    _COPIES, _SPARE_MB = 2.5, 5
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+
+    def on_train_begin(self, logs: Logs) -> None:
+        variables = [*self.model.weights, *self.model.optimizer.variables]
+        size_mb = sum(4 * math.prod(variable.shape) for variable in variables) / 1e6
+        needed_mb = self._COPIES * size_mb + self._SPARE_MB
+        if shutil.disk_usage(self._folder).free / 1e6 < needed_mb:
+            raise GazeError(
+                f"The disk of {self._folder} is too full. Free {needed_mb:.0f} MB, and run this "
+                "again to continue."
+            )
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        self.on_train_begin(logs)
 
 
 class Progress(keras.callbacks.Callback):

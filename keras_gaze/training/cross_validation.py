@@ -114,7 +114,7 @@ def _compare(
             tables = (_read_predictions(file, records) for file in files)
             models[name] = pd.concat(tables, ignore_index=True, join="inner")
             noted = sorted((folder / name).glob(f"fold-*/{_NOTES_FILE}"))
-            own_notes = [f"{name}: {note}" for path in noted for note in read_json(path)]
+            own_notes = [f"{name}: {note}" for path in noted for note in read_json(path, list)]
             notes += own_notes
             if not (report := folder / name / REPORT_FOLDER).exists():
                 write_report(models[name], records, report, name, [method, *own_notes])

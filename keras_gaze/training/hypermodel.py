@@ -1,5 +1,6 @@
 """The networks as KerasTuner sees them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -86,3 +87,6 @@ class GazeHyperModel(keras_tuner.HyperModel):
             return self._plan.fit(callbacks=[*callbacks, *average], **options)
         except GazeError as error:
             raise _StopSearch(str(error)) from None
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else error
+            raise _StopSearch(f"The trial cannot be saved: {cause}.") from None

@@ -21,7 +21,7 @@ from keras_gaze.models import GazeModel, load_model
 from keras_gaze.models.precision import computing_in
 from keras_gaze.presets import RUN_FILE, RUN_MODEL_FILE
 from keras_gaze.records import Records
-from keras_gaze.training.callbacks import Progress, WeightAverage
+from keras_gaze.training.callbacks import Progress, RoomCheck, WeightAverage
 from keras_gaze.training.devices import all_agree, default_strategy, is_chief, naming_lost_workers
 from keras_gaze.training.keeper import CHECKPOINT_FILE, Keeper
 from keras_gaze.training.plan import Choices, Plan
@@ -87,7 +87,8 @@ def train(
     keeper.set_model(plan.network)
     callbacks = [average, keeper] if average else [keeper]
     if chief:
-        callbacks.append(keras.callbacks.TensorBoard(folder / LOG_FOLDER, write_graph=False))
+        board = keras.callbacks.TensorBoard(folder / LOG_FOLDER, write_graph=False)
+        callbacks = [RoomCheck(folder), *callbacks, board]
     started_s = time.monotonic()
     with locked(folder) if chief else nullcontext():
         if chief:

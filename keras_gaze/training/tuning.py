@@ -10,6 +10,7 @@ from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import keras_tuner
 import pandas as pd
@@ -17,11 +18,11 @@ from keras.callbacks import TerminateOnNaN
 
 from keras_gaze.errors import GazeError
 from keras_gaze.evaluation.figures import error_by_parameter
-from keras_gaze.files import PathLike, claim_folder, locked, read_json, staged
+from keras_gaze.files import PathLike, claim_folder, locked, read_json, staged, write_json
 from keras_gaze.models import GazeModel
 from keras_gaze.presets import RUN_MODEL_FILE
 from keras_gaze.records import Records
-from keras_gaze.training.callbacks import Progress
+from keras_gaze.training.callbacks import Progress, RoomCheck
 from keras_gaze.training.devices import default_strategy, require_one_machine
 from keras_gaze.training.hypermodel import OBJECTIVE, GazeHyperModel
 
@@ -84,14 +85,19 @@ def tune(
     is_worker = is_shared and "chief" not in str(tuner_id)
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(io.StringIO()))  # KerasTuner's chatter.
+        # It writes its state in place, where a kill or a full disk would cost the whole search.
+        stack.enter_context(
+            patch("keras_tuner.src.utils.save_json", lambda to, state: write_json(Path(to), state))
+        )
         if not is_worker:
             stack.enter_context(locked(folder))
         claim_folder(folder / SETTINGS_FILE, settings, notes={"format_version": FORMAT_VERSION})
         for path in () if is_worker else folder.glob("trials/**/*.json"):
             read_json(path)  # KerasTuner would not say which is damaged.
         search = _tuner(tuner, hypermodel, folder, trials, progress)
+        callbacks = [RoomCheck(folder), TerminateOnNaN()] + [Progress()] * progress
         try:
-            search.search(verbose=0, callbacks=[TerminateOnNaN()] + [Progress()] * progress)
+            search.search(verbose=0, callbacks=callbacks)
         except KeyboardInterrupt:
             if not is_worker and search.oracle.end_order:
                 _publish(search, hypermodel, folder)

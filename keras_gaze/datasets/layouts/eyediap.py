@@ -28,8 +28,10 @@ def _by_frame(path: Path, separator: str | None, step: int) -> dict[int, list[st
     return {int(r[0]): r[1:] for r in rows if r[0].isdecimal() and int(r[0]) % step == 0}
 
 
-def _frames(folder: Path, step: int) -> list[int]:
-    return sorted(set().union(*(_by_frame(folder / name, ";", step) for name in _TRACKS)))
+def _tracks(folder: Path, step: int) -> tuple[dict[str, dict[int, list[str]]], list[int]]:
+    """Each track's rows, and the frames that any has."""
+    tracks = {name: _by_frame(folder / name, ";", step) for name in _TRACKS}
+    return tracks, sorted(set().union(*tracks.values()))
 
 
 def _calibration(path: Path) -> list[np.ndarray]:
@@ -44,7 +46,7 @@ def _entries(
     folder: Path, calibration: list[np.ndarray], states_file: Path, step: int
 ) -> Iterator[Entry]:
     matrix, to_world, place_m = calibration
-    tracks = {name: _by_frame(folder / name, ";", step) for name in _TRACKS}
+    tracks, frames = _tracks(folder, step)
     states = _by_frame(states_file, None, step) if states_file.exists() else None
 
     def load(index: int, bgr: np.ndarray | None) -> Frame:
@@ -66,7 +68,7 @@ def _entries(
         return Frame(picture, Camera(matrix), pose, target_mm=1000 * target[2:])
 
     video, decoded = cv2.VideoCapture(str((folder / _VIDEO).resolve())), 0
-    for index in _frames(folder, step):
+    for index in frames:
         while decoded <= index and video.grab():
             decoded += 1
         bgr = video.retrieve()[1] if decoded == index + 1 else None
@@ -89,7 +91,8 @@ def _read(folder: Path, subset: str | None) -> Source:
         if "_CS_" in path.name and not states_file.exists():
             gaps.append(f"{path.name} has no validity marks, so its blinks are kept.")
         entries = partial(_entries, path, calibration, states_file, step)
-        recordings.append(Recording(path.name.split("_")[0], entries, len(_frames(path, step))))
+        _, frames = _tracks(path, step)
+        recordings.append(Recording(path.name.split("_")[0], entries, len(frames)))
     if len(recordings) < _RECORDINGS_PUBLISHED:
         gaps.append(
             f"It has {len(recordings)} of {_RECORDINGS_PUBLISHED} screen-target recordings."

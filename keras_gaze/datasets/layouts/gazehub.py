@@ -1,9 +1,8 @@
 """GazeHub's preprocessed copies. A label file's header says which dataset it is."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -208,12 +207,8 @@ def _read(folder: Path, subset: None) -> Source:
             raise GazeError("the row does not say whose picture it is")
         return kind.load(row, finder)
 
-    def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
-        return (entry for entry in all_entries() if entry.subject in subjects)
-
-    counts = Counter(entry.subject for entry in all_entries())
-    source = Source(str(folder), kind.dataset, LICENCES[kind.dataset], True, counts, entries_of)
-    return replace(source, **kind.facts)
+    licence = LICENCES[kind.dataset]
+    return Source.of(all_entries, str(folder), kind.dataset, licence, True, **kind.facts)
 
 
 LAYOUT = Layout(("Label/*.label", "Label/*/*.label"), _read)
