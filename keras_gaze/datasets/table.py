@@ -57,9 +57,8 @@ class Table:
             reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             for cells in reader:
                 line = self._header_line + reader.line_num
-                if not last.endswith(("\n", "\r")) and len(cells) < cells_above == len(
-                    self.columns
-                ):
+                is_short = len(cells) < cells_above == len(self.columns)
+                if is_short and not last.endswith(("\n", "\r")):
                     raise GazeError(f"{self.path} is cut short, in line {line}. Mend that line.")
                 cells_above = min(len(cells) or cells_above, len(self.columns))
                 pairs = itertools.zip_longest(self.columns, cells, fillvalue="")
