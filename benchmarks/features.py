@@ -6,7 +6,10 @@ import io
 import shutil
 import threading
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
+from timeit import repeat, timeit
 from typing import Any
 
 import keras_gaze
@@ -89,32 +92,40 @@ def live_s(webcam: Path, frames: int) -> float:
     return answered_s[frames] - answered_s[0]
 
 
-def step_ms(records: Path, network: str, width: float, batch_size: int) -> tuple[float, float]:
-    """A step of `fit` from records, and a bare forward and backward pass on one batch."""
+def steps_ms(records: Path, network: str, width: float) -> list[tuple[float, float]]:
+    """At batches of 10 and 100: a step of `fit` from records, and a bare forward and backward pass.
+
+    The two take turns, so that a slow spell of the machine meets both.
+    """
     import keras
     import numpy as np
     import tensorflow as tf
 
     model = keras_gaze.models.NETWORKS[network](width=width)
     model.compile()
-    dataset = keras_gaze.Records(records).dataset(model, training=True, batch_size=batch_size)
+    ends_s: list[float] = []
+    clock = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: ends_s.append(time.perf_counter())
+    )
 
-    @tf.function(autograph=False)
-    def bare(inputs: Any, labels: Any) -> Any:
+    def bare_pass(inputs: Any, labels: Any) -> Any:
         with tf.GradientTape() as tape:
-            score = model.score(labels, model(inputs, training=True), tf.ones(batch_size))
-            loss = sum(score.losses.values())
+            outputs, weights = model(inputs, training=True), tf.ones_like(labels["labelled"])
+            loss = sum(model.score(labels, outputs, weights).losses.values())
         return tape.gradient(loss, model.trainable_weights)
 
-    batch, bare_s = next(iter(dataset)), []
-    bare(*batch)
-    while sum(bare_s) < 1.5 or len(bare_s) < 4:
-        started_s = time.perf_counter()
-        bare(*batch)
-        bare_s.append(time.perf_counter() - started_s)
-    ends_s = []
-    clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: ends_s.append(time.perf_counter())
-    )
-    model.fit(dataset.repeat(), steps_per_epoch=len(bare_s) + 2, callbacks=[clock], verbose=0)
-    return 1000 * float(np.median(np.diff(ends_s))), 1000 * float(np.median(bare_s))
+    results = []
+    for size in (10, 100):
+        dataset = keras_gaze.Records(records).dataset(model, training=True, batch_size=size)
+        bare = partial(tf.function(bare_pass, autograph=False), *next(iter(dataset)))
+        bare()
+        count = max(3, round(0.7 / timeit(bare, number=1)))
+        bare_s: list[float] = []
+        fit_s: list[float] = []
+        for _ in range(2):
+            bare_s += repeat(bare, number=1, repeat=count)
+            ends_s.clear()
+            model.fit(dataset.repeat(), steps_per_epoch=count + 1, callbacks=[clock], verbose=0)
+            fit_s.extend(np.diff(ends_s))
+        results.append((1000 * median(fit_s), 1000 * median(bare_s)))
+    return results

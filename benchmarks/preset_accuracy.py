@@ -99,6 +99,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_PRESET)
     parser.add_argument("--record", action="store_true", help="add them to the preset's record")
     options = parser.parse_args()
+    path = preset_folder(options.model) / RECORD_FILE if options.record else None
     model = keras_gaze.load_model(options.model)
     exact = {
         "columbia": on_columbia(model, options.columbia),
@@ -108,8 +109,7 @@ def main() -> None:
         json.dumps(exact, default=float), parse_float=lambda text: round(float(text), 3)
     )
     print(json.dumps(figures, indent=1))
-    if options.record:
-        path = preset_folder(options.model) / RECORD_FILE
+    if path:
         record = json.loads(path.read_text("utf-8"))
         write_json(path, record | {"errors": record["errors"] | figures})
 

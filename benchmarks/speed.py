@@ -89,12 +89,12 @@ def time_steps(width: float) -> None:
         workloads.write_manifest(Path("labels.csv"), _RECORDS)
         apart(command_s, "records", "prepare", "labels.csv", "records")
         for name in (name for name, network in NETWORKS.items() if network.EXPORTS):
-            runs = [apart(features.step_ms, Path("records"), name, width, n) for n in (10, 100)]
+            pairs_ms, _, peak_mb = apart(features.steps_ms, Path("records"), name, width)
             _row(
                 f"`{name}`",
-                "; ".join(f"{fit_ms:.0f}" for (fit_ms, _), *_ in runs),
-                "; ".join(f"{fit_ms / bare_ms - 1:+.0%}" for (fit_ms, bare_ms), *_ in runs),
-                "; ".join(f"{peak_mb:.0f}" for *_, peak_mb in runs),
+                "; ".join(f"{fit_ms:.0f}" for fit_ms, _ in pairs_ms),
+                "; ".join(f"{fit_ms / bare_ms - 1:+.0%}" for fit_ms, bare_ms in pairs_ms),
+                f"{peak_mb:.0f}",
             )
 
 

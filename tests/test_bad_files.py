@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
+import numpy as np
 import pytest
 
 from helpers import PORTRAIT
@@ -75,6 +77,30 @@ def test_a_manifest_that_ends_within_a_row_is_not_read_as_a_shorter_number(fails
     header = "image,subject,gaze_pitch_deg,gaze_yaw_deg,focal_px\n"
     Path("labels.csv").write_text(header + rows.removesuffix("5,900\n"))
     assert "labels.csv is cut short, in line 3" in fails("prepare labels.csv out")
+
+
+def test_labels_in_radians_or_in_a_folders_unreadable_manifest_are_not_passed_over(fails):
+    rows = "".join(f"a.jpg,zoë,0.1,{n / 20}\n" for n in range(12))
+    Path("labels.csv").write_text(
+        text := f"image,subject,gaze_pitch_deg,gaze_yaw_deg\n{rows}", "utf-8"
+    )
+    assert "radians" in fails("prepare labels.csv out")
+    Path("labels.csv").write_text(text, "utf-16")
+    assert "labels.csv is not UTF-8" in fails("prepare . out")
+
+
+@pytest.mark.parametrize(
+    ("matrix", "cause"),
+    [
+        ([[900.0, 0, 0], [0, 900, 0], [320, 180, 1]], "needs transposing"),
+        ([[1350.0, 0, 480], [0, 1350, 270], [0, 0, 1]], "calibrated at another size"),
+    ],
+)
+def test_a_camera_that_cannot_be_this_pictures_is_refused(fails, matrix, cause):
+    storage = cv2.FileStorage("camera.yml", cv2.FILE_STORAGE_WRITE)
+    storage.write("camera_matrix", np.array(matrix))
+    storage.release()
+    assert cause in fails("predict a.mp4 --camera camera.yml")
 
 
 @contextmanager

@@ -93,6 +93,8 @@ def test_evaluate_says_who_was_scored_and_who_was_left_out(records, run, capsys)
         ("train {records} run --model farenet", "farenet is not .* a network .fare-net, far-net"),
         ("evaluate {records} --model fare-net", "fare-net is untrained"),
         ("evaluate {records} --model {records}", "holds no model.keras"),
+        ("export {run}", "is a model, not a place to export to"),
+        ("evaluate {records} --folds 3", "--folds needs --fold"),
         ("export --model cut.keras", "cut.keras is not a .keras file, or is cut short"),
         ("export --model lambda.keras", "lambda.keras cannot be loaded"),
         ("evaluate corrupt --model {run}", r"corrupt/shard-\d+.tfrecord is corrupt"),

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 def run_example(page):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     names = {}
-    exec(code, names)
+    exec(textwrap.dedent(code), names)
     return names
 
 
@@ -41,6 +42,13 @@ def test_the_manuals_commands_are_understood_and_its_links_lead_somewhere():
     assert len(commands) > 30
     for command in commands:
         build_parser().parse_args(shlex.split(command))
+
+
+def test_the_new_network_of_the_map_trains_and_loads(records, tmp_path, monkeypatch):
+    network = run_example("docs/architecture.md")["MyNet"]
+    monkeypatch.setitem(keras_gaze.models.NETWORKS, "my-net", network)
+    keras_gaze.train(records, tmp_path, "my-net", width=0.1, epochs=1, litert=False, progress=False)
+    assert set(keras_gaze.load_model(tmp_path).input) == {"face", "left_eye"}
 
 
 def test_the_face_finders_example_finds_its_face(capsys):

@@ -18,12 +18,14 @@ import keras_gaze
 from helpers import read_rows, whole, write_manifest, write_rows
 from keras_gaze import CropSettings, GazeError, evaluate, load_model, prepare, train
 from keras_gaze.datasets.augmentation import Augmentation
-from keras_gaze.geometry import angle_between_deg
+from keras_gaze.geometry import angle_between_deg, to_angles_deg
 from keras_gaze.pictures import read_picture
 from keras_gaze.presets import DEFAULT_PRESET, preset_folder
+from keras_gaze.tracking import Network
 from preset import shards
 from preset.batches import as_crops
 from preset.optimizer import KernelMuon
+from preset.packaging import read_start
 from preset.plan import Plan
 from rebuild_preset import rebuild
 
@@ -73,6 +75,12 @@ def test_blur_and_a_covered_eye_raise_the_uncertainty(preset, crops):
         assert (preset(worse)["uncertainty_deg"].numpy() > clear_deg).mean() > 0.9
 
 
+def test_where_the_eyes_lie_in_their_crops_hardly_matters(preset, crops):
+    moved = {name: np.roll(batch, (3, 3), (1, 2)) for name, batch in crops.items()}
+    changes_deg = to_angles_deg(preset(moved)["gaze"]) - to_angles_deg(preset(crops)["gaze"])
+    assert np.abs(changes_deg.mean(axis=0)).max() < 0.6  # Taken for gaze, 3 px would be 10°.
+
+
 def test_a_face_that_is_cut_off_below_the_eyes_gives_the_same_gaze(preset, manifest, tmp_path):
     pictures = []
     for row in read_rows(manifest)[:6]:
@@ -108,6 +116,10 @@ def test_fine_tuning_on_a_few_pictures_does_no_harm(preset, records, tmp_path, e
     before_deg = evaluate(preset, records, records.fold(0).validation).mean_error_deg
     assert run.validation_error_deg < before_deg + 1
     assert load_model(tmp_path).provenance.licences == ["Apache-2.0", "unknown"]
+    assert not Network.open(tmp_path).judges_closed_eyes
+    assert Network.open(DEFAULT_PRESET).judges_closed_eyes
+    with pytest.raises(GazeError, match="renders alone"):
+        read_start(str(tmp_path), Plan())
 
 
 def test_a_run_folder_of_the_presets_name_is_not_passed_over(run, tmp_path, monkeypatch):

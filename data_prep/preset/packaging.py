@@ -13,14 +13,13 @@ from keras_gaze.geometry import angle_between_deg
 from keras_gaze.models import EyePairNet, GazeModel, load_model
 from keras_gaze.models.provenance import Provenance
 from keras_gaze.people import Person
-from keras_gaze.presets import RECORD_FILE, RUN_MODEL_FILE
+from keras_gaze.presets import RECORD_FILE, RENDERS_DATASET, RUN_MODEL_FILE
 from preset.batches import as_crops
 from preset.plan import Plan
 from preset.shards import read_shards
 
 FORMAT_VERSION = 1
 LICENCE = "Apache-2.0"
-_DATASET = "keras-gaze-renders"
 _DARK_SKIN_REFLECTANCE = 0.1
 
 
@@ -46,8 +45,7 @@ def _on_held_out_renders(model: GazeModel, work: Path, plan: Plan) -> dict[str, 
 def read_start(model: str, plan: Plan) -> GazeModel:
     """An earlier preset to go on from."""
     start = load_model(model)
-    met = start.provenance
-    if met.incomplete or {person.dataset for person in met.trained_on} != {_DATASET}:
+    if not start.provenance.is_renders_alone:
         raise GazeError(f"{model} is no preset: it has not been trained on renders alone.")
     if start.hyperparameters["width"] != plan.width:
         raise GazeError(f"{model} has another width than the plan's, {plan.width}.")
@@ -61,7 +59,7 @@ def package(trained: GazeModel, work: Path, plan: Plan, folder: Path) -> None:
     model.set_weights(trained.get_weights())
     earlier = trained.provenance.trained_on
     # One name stands for them all: no other render can have this seed.
-    people = Person(_DATASET, f"seed-{plan.seed}")
+    people = Person(RENDERS_DATASET, f"seed-{plan.seed}")
     model.provenance = Provenance(trained_on=sorted({*earlier, people}), licences=[LICENCE])
     record = {
         "format_version": FORMAT_VERSION,

@@ -11,9 +11,10 @@ from dataclasses import fields
 from typing import Any
 
 import keras_gaze
+from keras_gaze.errors import GazeError
 from keras_gaze.files import require_unused
 from keras_gaze.geometry import CropSettings, read_camera
-from keras_gaze.presets import PRESETS
+from keras_gaze.presets import PRESETS, RUN_MODEL_FILE
 
 _SOURCE_OPTIONS = ("format", "subset", "dataset", "licence", "gaze_frame", "gaze_origin")
 _TRAINING_OPTIONS = (
@@ -134,6 +135,8 @@ def train(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     records = keras_gaze.Records(options.records)
+    if options.folds and options.fold is None:
+        raise GazeError("--folds needs --fold, to say which of them is scored.")
     if options.report:
         require_unused(options.report)
     model = keras_gaze.load_model(options.model)
@@ -198,6 +201,9 @@ def cross_validate(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
+    out = options.out
+    if options.model in PRESETS and (out.suffix == ".keras" or (out / RUN_MODEL_FILE).exists()):
+        raise GazeError(f"{out} is a model, not a place to export to. Use --model {out}.")
     write = (
         keras_gaze.export_litert if options.format == "litert" else keras_gaze.export_saved_model
     )

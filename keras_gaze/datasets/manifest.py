@@ -2,7 +2,9 @@
 
 import difflib
 import logging
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from keras_gaze.datasets.found_pose import find_pose
 from keras_gaze.datasets.source import Entry, Frame, Source
-from keras_gaze.datasets.table import Table
+from keras_gaze.datasets.table import NoHeader, Table
 from keras_gaze.errors import GazeError
 from keras_gaze.faces import FaceFinder
 from keras_gaze.files import PathLike
@@ -38,6 +40,7 @@ _RANGES = {
     "focal_px": (20, 1e6),
 }
 _MIN_EYE_SPACING_PX = 8
+_ROWS_TO_TELL_RADIANS = 10
 _logger = logging.getLogger(__name__)
 
 
@@ -54,7 +57,13 @@ def read_manifest(
     if not table.row_count:
         raise GazeError(f"{path} has a header but no rows.")
     _check_columns(table)
+    _check_degrees(table)
     labelled = _has_labels(table)
+    if not labelled and (others := [n for n in table.columns if n not in _REQUIRED + _NUMERIC]):
+        _logger.warning(
+            "%s has no %s, so it is unlabelled. These columns are ignored: %s.",
+            *(path, " and ".join(_GAZE), ", ".join(others)),
+        )
     if camera is None and not table.filled["focal_px"]:
         _logger.warning(
             "No focal_px and no --camera: taking the camera to see %g°.", DEFAULT_FIELD_OF_VIEW_DEG
@@ -73,7 +82,7 @@ def read_manifest(
 def is_labelled_manifest(path: Path) -> bool:
     try:
         return _has_labels(Table(path, _REQUIRED, _NUMERIC))
-    except GazeError:
+    except NoHeader:
         return False
 
 
@@ -89,7 +98,7 @@ def _check_columns(table: Table) -> None:
         # A misspelt optional column would otherwise be ignored in silence.
         wanted = [c for c in absent if not (has_labels and c in _GAZE + _TARGET)]
         meant = difflib.get_close_matches(name, wanted, n=1, cutoff=0.75)
-        if "focal" in name and "focal_px" in absent:
+        if re.search("(?<![a-z])focal", name) and "focal_px" in absent:
             meant = ["focal_px"]
         if meant or (not has_labels and name in ("pitch", "yaw", "pitch_deg", "yaw_deg")):
             raise GazeError(
@@ -100,6 +109,18 @@ def _check_columns(table: Table) -> None:
         missing = [name for name in group if name in absent]
         if 0 < len(missing) < len(group):
             raise GazeError(f"{table.path} lacks the columns {', '.join(missing)}. Add them.")
+
+
+def _check_degrees(table: Table) -> None:
+    turned = 0
+    for _, row in table.rows() if table.filled[_GAZE[0]] else ():
+        with suppress(GazeError):  # The row's own fault is reported when it is read.
+            largest = max(abs(table.number(row, name)) for name in _GAZE)
+            if largest > np.pi / 2:
+                return
+            turned += largest > 0
+    if turned >= _ROWS_TO_TELL_RADIANS:
+        raise GazeError(f"No gaze in {table.path} is over 1.6°. Convert radians to degrees.")
 
 
 def _load_frame(

@@ -24,6 +24,10 @@ def _column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
+class NoHeader(GazeError):
+    """The file is text, but another kind of table or none."""
+
+
 class Table:
     """Finds the header by its `required` columns, and the decimal mark from the `numeric` ones."""
 
@@ -74,11 +78,9 @@ class Table:
         text = row[column].replace("\N{MINUS SIGN}", "-").removesuffix("°")
         if len(self._decimal_marks) == 1:
             (mark,) = self._decimal_marks
-            group = _OTHER_MARK[mark]
-            if re.fullmatch(
-                _GROUPED.format(group=f"[{group} \xa0\u202f']") + rf"(\{mark}\d*)?", text
-            ):
-                text = re.sub(f"[{group} \xa0\u202f']", "", text)
+            group = f"[{_OTHER_MARK[mark]} \xa0\u202f'’]"
+            if re.fullmatch(_GROUPED.format(group=group) + rf"(\{mark}\d*)?", text):
+                text = re.sub(group, "", text)
         elif _MAYBE_THOUSANDS.fullmatch(text):
             raise GazeError(
                 f"{column} is {text!r}, which may be a decimal or thousands; "
@@ -105,7 +107,9 @@ class Table:
             with self.path.open(encoding="utf-8-sig", newline="") as file:
                 yield file
         except UnicodeDecodeError:
-            raise GazeError(f"{self.path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+            raise GazeError(
+                f"{self.path} is not UTF-8 text. If it is a table, save it as 'CSV UTF-8'."
+            ) from None
         except csv.Error as error:
             raise GazeError(f"{self.path} is not valid CSV ({error}). Check its quotes.") from None
 
@@ -118,7 +122,7 @@ class Table:
                     columns = [_column_name(cell) for cell in cells]
                     if set(required) <= set(columns):
                         return line, separator, columns
-        raise GazeError(
+        raise NoHeader(
             f"{self.path} has no header with the columns {' and '.join(required)} in its first "
             f"{_MAX_TITLE_LINES} lines. Separate columns with commas, semicolons or tabs."
         )

@@ -13,6 +13,7 @@ from keras_gaze.errors import GazeError
 from keras_gaze.geometry import HeadPose, Normalisation, angle_between_deg, to_angles_deg, to_vector
 from keras_gaze.models import GazeModel
 from keras_gaze.models.af_net import CHANNEL_LABELS
+from keras_gaze.models.gaze_model import error_name
 from keras_gaze.models.inputs import SIDES
 from keras_gaze.people import Person
 from keras_gaze.records import Records
@@ -78,9 +79,7 @@ def _answers(
 ) -> Columns:
     undo = normalisation.undo
     errors_deg = {
-        name.replace("gaze", "error_deg"): angle_between_deg(
-            undo(labels[name]), undo(outputs[name])
-        )
+        error_name(name): angle_between_deg(undo(labels[name]), undo(outputs[name]))
         for name in model.scored_outputs
     }
     return {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from keras_gaze.errors import GazeError
 from keras_gaze.evaluation import analyses, figures
 from keras_gaze.evaluation.cases import draw_cases
 from keras_gaze.evaluation.page import PAGE_FILE, Section, write_csv, write_page
@@ -26,6 +27,8 @@ def write_report(
     """Into a new folder. `predictions` may be any of `evaluate`'s rows, for those records."""
     folder = Path(folder)
     require_unused(folder)
+    if predictions.empty:
+        raise GazeError("There are no predictions to report on.")
     sections = [*_errors(predictions), *_conditions(predictions), *_two_eyes(predictions)]
     sections += [*_channels(predictions), *_cases(predictions, records)]
     with staged(folder) as draft:

@@ -10,6 +10,7 @@ from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, read_limited
 
 DEFAULT_FIELD_OF_VIEW_DEG = 60.0
+_MAX_OFF_CENTRE = 0.12
 _MATRIX_KEYS = ("cameramatrix", "k", "mtx")
 _DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "camdistortion", "d", "dist")
 
@@ -58,6 +59,12 @@ def camera_for(
         return Camera.centred(size_px[0], size_px[1], _focal_px(max(size_px), field_of_view_deg))
     if calibrated.size_px not in (None, size_px):
         raise GazeError(f"the picture is {size_px} px, the camera {calibrated.size_px}")
+    shares = calibrated.matrix[:2, 2] / size_px
+    if calibrated.size_px is None and np.abs(shares - 0.5).max() > _MAX_OFF_CENTRE:
+        raise GazeError(
+            f"the camera's centre is far from that of a picture of {size_px} px, so it was "
+            "calibrated at another size; if not, give its image_width and image_height"
+        )
     return calibrated
 
 
@@ -73,14 +80,16 @@ def read_camera(path: PathLike) -> Camera:
         camera_matrix = matrix.astype(np.float64).reshape(3, 3)
     except (cv2.error, SystemError, StopIteration, AttributeError, ValueError):
         raise GazeError(
-            f"{path} is not a camera file. It should be OpenCV XML, YAML or JSON with a 3×3 "
-            "camera_matrix and, if the lens distorts, distortion_coefficients."
+            f"{path} is not a camera file. It should be as OpenCV's FileStorage writes it, with "
+            "a 3×3 camera_matrix and, if the lens distorts, distortion_coefficients."
         ) from None
     distortion = distortions[0].astype(np.float64) if distortions else np.zeros(5)
     if len(distortion) not in (4, 5, 8, 12, 14) or not (np.diag(camera_matrix) > 0).all():
         raise GazeError(
             f"{path} needs positive focal lengths and 4, 5, 8, 12 or 14 distortion coefficients."
         )
+    if not np.allclose(camera_matrix[2], (0, 0, 1)):
+        raise GazeError(f"The matrix in {path} must end in 0, 0, 1. MATLAB's needs transposing.")
     size_px = None
     if "imagewidth" in nodes and "imageheight" in nodes:
         size_px = (int(nodes["imagewidth"].real()), int(nodes["imageheight"].real()))

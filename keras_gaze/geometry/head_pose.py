@@ -47,9 +47,13 @@ class HeadPose:
         return self.place(_EYE_CENTRES_MM)
 
     @property
+    def facing(self) -> np.ndarray:
+        return -self.rotation[:, 2]
+
+    @property
     def angles_deg(self) -> np.ndarray:
         """(pitch, yaw), with the signs of gaze."""
-        return to_angles_deg(-self.rotation[:, 2])
+        return to_angles_deg(self.facing)
 
 
 def pose_from_landmarks(

@@ -11,7 +11,7 @@ from keras_gaze.models import losses
 from keras_gaze.models.blocks import Blocks, HeadAngles, ToDirection, angles_output, mean_direction
 from keras_gaze.models.directions import Tensor, error_deg, to_angles_rad
 from keras_gaze.models.game import Score
-from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels
+from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, error_name
 from keras_gaze.models.inputs import SIDES, Inputs
 from keras_gaze.models.preprocessing import EYE_WINDOW_WIDTHS_MM, EyeWindow
 from keras_gaze.models.recipe import Recipe
@@ -106,7 +106,7 @@ class Baseline(GazeModel):
         return super().from_config(config | {"imagenet": False})
 
     def log_names(self) -> tuple[str, ...]:
-        eyes = [name.replace("gaze", "error_deg") for name in self.scored_outputs]
+        eyes = [error_name(name) for name in self.scored_outputs]
         return tuple(dict.fromkeys(["error_deg", *eyes]))
 
     def training_recipe(self, sample_count: int) -> Recipe:
@@ -127,9 +127,7 @@ class Baseline(GazeModel):
         misses_rad = [to_angles_rad(outputs[name]) - to_angles_rad(labels[name]) for name in names]
         loss = ops.mean(self.penalty(ops.concatenate(misses_rad, axis=-1)), axis=-1)
         errors_deg = {
-            name.replace("gaze", "error_deg"): error_deg(
-                labels[name], outputs[name], labels["label_depth_scale"]
-            )
+            error_name(name): error_deg(labels[name], outputs[name], labels["label_depth_scale"])
             for name in names
         }
         errors_deg["error_deg"] = sum(errors_deg.values()) / len(names)

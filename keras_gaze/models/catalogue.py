@@ -73,7 +73,7 @@ def load_model(model: PathLike = DEFAULT_PRESET) -> GazeModel:
     try:
         loaded = keras.saving.load_model(path.resolve(), compile=False, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
-        cause = str(error).strip().splitlines()[-1][-200:]
+        cause = str(error).strip().splitlines()[-1][:200]
         raise GazeError(f"{path} cannot be loaded: {cause}") from None
     if not isinstance(loaded, GazeModel):
         raise GazeError(f"{path} holds a Keras model, but not one of keras-gaze's networks.")

@@ -14,7 +14,7 @@ from keras_gaze.models import fare_streams, losses
 from keras_gaze.models.blocks import mean_direction, through
 from keras_gaze.models.directions import Tensor, angle_between_rad, error_deg
 from keras_gaze.models.game import Score
-from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels
+from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, error_name
 from keras_gaze.models.inputs import SIDES, Inputs
 from keras_gaze.models.preprocessing import EYE_WINDOW_WIDTHS_MM, EyeWindow
 from keras_gaze.models.recipe import Recipe
@@ -83,7 +83,7 @@ class _Regression(GazeModel):
         party_losses, terms = self._terms(errors, outputs)
         terms["error_deg"] = sum(errors_deg) / len(pairs)
         for name, values in zip(self.ANSWERS, errors_deg, strict=True):
-            terms[name.replace("gaze", "error_deg")] = values
+            terms[error_name(name)] = values
         return Score(
             {party: losses.weighted_mean(loss, weights) for party, loss in party_losses.items()},
             {name: (values, weights) for name, values in terms.items()},

@@ -46,6 +46,11 @@ def complete_labels(labels: Any, weights: Tensor) -> dict[str, Tensor]:
     return defaults | labels | {"weights": weights * labels.get("labelled", 1.0)}
 
 
+def error_name(gaze_name: str) -> str:
+    """`left_gaze` is scored as `left_error_deg`."""
+    return gaze_name.replace("gaze", "error_deg")
+
+
 class GazeModel(Game):
     """Takes uint8 crops by name. Its `gaze` output is a unit vector in the virtual camera's frame.
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_gaze.people import Person
+from keras_gaze.presets import RENDERS_DATASET
 
 _ROLES = ("trained_on", "validated_on", "adapted_to")
 
@@ -59,6 +60,11 @@ class Provenance:
                 self.gaze_frame, self.gaze_origin = contents.gaze_frame, contents.gaze_origin
         else:
             self._add("validated_on", contents.people)
+
+    @property
+    def is_renders_alone(self) -> bool:
+        """As a preset's is."""
+        return not self.incomplete and {p.dataset for p in self.trained_on} == {RENDERS_DATASET}
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -6,6 +6,7 @@ from pathlib import Path
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, read_json
 
+RENDERS_DATASET = "keras-gaze-renders"
 DEFAULT_PRESET = "rendered-eyes"
 PRESETS = {DEFAULT_PRESET: "eye-pair-net, trained only on our renders; free for commercial use"}
 RUN_FILE, RUN_MODEL_FILE, RECORD_FILE = "run.json", "model.keras", "preset.json"

@@ -109,9 +109,7 @@ class GazeEstimator:
         crops = cut_crops(picture, view.camera, pose, self.network.crop_settings, names)
         inputs = dict(crops.images)
         if "head_direction" in self.network.inputs:
-            inputs["head_direction"] = (crops.normalisation.rotation @ -pose.rotation[:, 2]).astype(
-                "f"
-            )
+            inputs["head_direction"] = (crops.normalisation.rotation @ pose.facing).astype("f")
         if "face_box" in self.network.inputs:
             inputs["face_box"] = crops.face_box.astype("f")
         outputs = self.network.run({name: values[None] for name, values in inputs.items()})
@@ -120,7 +118,8 @@ class GazeEstimator:
             direction = pose.rotation @ answer["gaze"]
         else:
             direction = crops.normalisation.undo(answer["gaze"])
-        uncertainty_deg, closed = answer.get("uncertainty_deg"), answer.get("eyes_closed")
+        uncertainty_deg = answer.get("uncertainty_deg")
+        closed = answer.get("eyes_closed") if self.network.judges_closed_eyes else None
         return replace(
             gaze,
             direction=direction,

@@ -42,7 +42,7 @@ class Profile:
         if gaze.direction is None:
             return gaze
         turn = gaze.normalisation
-        pair = turn.apply([gaze.direction, -gaze.head_pose.rotation[:, 2]])
+        pair = turn.apply([gaze.direction, gaze.head_pose.facing])
         direction = turn.undo(self.correction(*pair))
         return replace(
             gaze, direction=direction, screen_px=self.screen.hit(gaze.origin_mm, direction)

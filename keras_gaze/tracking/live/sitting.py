@@ -51,8 +51,9 @@ class Sitting:
         self._tracker.profile = None if target_px else self._profile
         gazes = self._tracker(picture, time_s)
         own = next((gaze for gaze in gazes if gaze.face == self._tracker.owner), None)
-        if target_px and len(self._looks) < MAX_TARGETS:
-            self._looks[target_px].extend([own] if own else [])
+        if target_px:
+            if target_px in self._looks or len(self._looks) < MAX_TARGETS:
+                self._looks[target_px].extend([own] if own else [])
         elif self._profile:
             self._record(time_s, gazes)
         point_px = None if own is None or own.eyes_closed else own.screen_px
