@@ -40,7 +40,7 @@ def test_af_net_has_seven_convolutions_of_which_four_are_dilated():
     assert (rates["eye"] > 1).tolist() == (rates["face"] > 1).tolist() == [True] * 4 + [False] * 3
     assert rates["face"].sum() > rates["eye"].sum()
     assert shapes(model, "visible_part", "left_eye_window") == [(64, 64, 3), (32, 64, 1)]
-    assert shapes(model, "fusion_left_cross") == [(32, 128)]
+    assert shapes(model, "fusion_left_cross_norm") == [(32, 128)]
     recipe = model.training_recipe(3000)
     assert (recipe.batch_size, set(recipe.learning_rates.values())) == (256, {0.0001})
 

@@ -102,7 +102,7 @@ def test_adapted_pictures_share_each_batch_and_bring_no_labels(
     assert labels["is_target"].tolist() == ([0] * 4 + [1] * 4) * 6
     assert_array_equal(labels["labelled"], 1 - labels["is_target"])
     assert (labels["gaze"][labels["is_target"] == 1] == (0, 0, -1)).all()
-    with pytest.raises(GazeError, match="fare-net cannot adapt"):
+    with pytest.raises(GazeError, match="fare-net has no adversary"):
         records.dataset(FARENet(TINY_WIDTH), training=True, adapt_to=target)
 
 

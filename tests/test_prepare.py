@@ -155,7 +155,7 @@ def test_damaged_or_newer_records_are_named(records, tmp_path):
     with pytest.raises(GazeError, match="format version 99"):
         Records(copy)
     (copy / "records.json").write_text('{"format_')
-    with pytest.raises(GazeError, match="records.json is damaged"):
+    with pytest.raises(GazeError, match="records.json is not JSON, or is cut short"):
         Records(copy)
 
 

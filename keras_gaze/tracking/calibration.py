@@ -110,7 +110,7 @@ def _typical(target_px: ArrayLike, gazes: Sequence[Gaze]) -> tuple[np.ndarray, .
     turn = seen[len(seen) // 2].normalisation
     origin_mm = np.median([gaze.origin_mm for gaze in seen], axis=0)
     direction = np.median(np.array([gaze.direction for gaze in seen]), axis=0)
-    head = np.median([-gaze.head_pose.rotation[:, 2] for gaze in seen], axis=0)
+    head = np.median([gaze.head_pose.facing for gaze in seen], axis=0)
     return (
         np.asarray(target_px, float),
         origin_mm,
