@@ -75,6 +75,12 @@ def live_s(webcam: Path, frames: int) -> float:
 
     from keras_gaze.tracking.live import LiveServer
 
+    answered_s = []
+
+    def note(response: Any) -> None:
+        if "/frame?" in response.url:
+            answered_s.append(time.perf_counter())
+
     flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     flags.append(f"--use-file-for-fake-video-capture={webcam}")
     with (
@@ -83,8 +89,8 @@ def live_s(webcam: Path, frames: int) -> float:
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page, answered_s = browser.new_page(), []
-        page.on("response", lambda r: "frame" in r.url and answered_s.append(time.perf_counter()))
+        page = browser.new_page()
+        page.on("response", note)
         page.goto(server.url)
         with page.expect_response(lambda _: len(answered_s) > frames, timeout=1000 * frames):
             pass
@@ -101,7 +107,9 @@ def steps_ms(records: Path, network: str, width: float) -> list[tuple[float, flo
     import numpy as np
     import tensorflow as tf
 
-    model = keras_gaze.models.NETWORKS[network](width=width)
+    from keras_gaze.models.catalogue import build_network
+
+    model = build_network(network, width=width)
     model.compile()
     ends_s: list[float] = []
     clock = keras.callbacks.LambdaCallback(

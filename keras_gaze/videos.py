@@ -57,7 +57,7 @@ def _frames(
         if packet.dts is not None and packet.time_base:
             ticks_in_all = max(packet.dts, packet.pts or 0) + (packet.duration or 0)
             reached_s = max(reached_s, float(ticks_in_all * packet.time_base))
-        for frame in stream.decode(packet) if packet.stream.index == stream.index else ():
+        for frame in stream.decode(packet) if packet.stream_index == stream.index else ():
             ticks = frame.dts if is_avi else frame.pts  # AVI stores no times of showing.
             stated_s = start_s + time_s + step_s if ticks is None else float(ticks * tick_s)
             if turn is None or stated_s - start_s < time_s:  # Joined files start their clocks anew.

@@ -76,7 +76,7 @@ def read_manifest(
             load = partial(_load_frame, table, row, camera, labelled, finder)
             yield Entry(row.get("subject", ""), row.get("image", ""), line, load)
 
-    return Source.of(all_entries, str(path), dataset, licence, labelled)
+    return Source.of(all_entries, str(path), dataset=dataset, licence=licence, labelled=labelled)
 
 
 def is_labelled_manifest(path: Path) -> bool:

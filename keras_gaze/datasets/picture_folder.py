@@ -38,7 +38,14 @@ def read_picture_folder(
             subject = image.split("/")[0] if "/" in image else folder.resolve().name
             yield Entry(subject, image, number, partial(load, path))
 
-    source = Source.of(all_entries, str(folder), dataset, licence, False, layout="pictures")
+    source = Source.of(
+        all_entries,
+        str(folder),
+        dataset=dataset,
+        licence=licence,
+        labelled=False,
+        layout="pictures",
+    )
     if not source.count:
         raise GazeError(f"{folder} holds no pictures.")
     return source

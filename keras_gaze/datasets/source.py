@@ -77,14 +77,14 @@ class Source:
     gaps: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, all_entries: Callable[[], Iterator[Entry]], *facts: Any, **more: Any) -> "Source":
-        """For a dataset that can be listed only as a whole. `facts` are the first four fields."""
+    def of(cls, all_entries: Callable[[], Iterator[Entry]], path: str, **facts: Any) -> "Source":
+        """For a dataset that can be listed only as a whole."""
 
         def entries_of(subjects: Collection[str]) -> Iterator[Entry]:
             return (entry for entry in all_entries() if entry.subject in subjects)
 
         counts = Counter(entry.subject for entry in all_entries())
-        return cls(*(*facts, counts, entries_of), **more)
+        return cls(path, counts=counts, entries_of=entries_of, **facts)
 
     @property
     def count(self) -> int:

@@ -207,8 +207,8 @@ def _read(folder: Path, subset: None) -> Source:
             raise GazeError("the row does not say whose picture it is")
         return kind.load(row, finder)
 
-    licence = LICENCES[kind.dataset]
-    return Source.of(all_entries, str(folder), kind.dataset, licence, True, **kind.facts)
+    facts = {"dataset": kind.dataset, "licence": LICENCES[kind.dataset], **kind.facts}
+    return Source.of(all_entries, str(folder), labelled=True, **facts)
 
 
 LAYOUT = Layout(("Label/*.label", "Label/*/*.label"), _read)
