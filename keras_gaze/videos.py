@@ -110,7 +110,7 @@ def _upright(picture: np.ndarray, turn: list[int]) -> np.ndarray:
 def video_writer(path: Path) -> Iterator[Callable[[float, np.ndarray], None]]:
     """H.264, without sound. Gives a function that takes each (seconds, picture)."""
     with staged(path) as draft, av.open(str(draft), "w") as container:
-        stream = container.add_stream("h264", options={"preset": "veryfast", "crf": "20"})
+        stream = container.add_stream("h264", options={"preset": "superfast", "crf": "22"})
         tick_s = stream.cctx.time_base = Fraction(1, _TICKS_A_SECOND)
         last_tick = -1
 
