@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from functools import lru_cache
 from pathlib import Path
 
 import av
@@ -51,7 +50,7 @@ def _frames(
     decoder.thread_type, decoder.thread_count = "AUTO", threads
     stretch, step_s = stream.sample_aspect_ratio or 1, 1 / float(stream.guessed_rate or 25)
     tick_s = stream.time_base or 1
-    to_rgb, turn, is_avi = _rgb_converter(), None, container.format.name == "avi"
+    converter, turn, is_avi = VideoReformatter(), None, container.format.name == "avi"
     start_s, time_s, reached_s = 0.0, -step_s, 0.0
     for packet in container.demux():
         if packet.dts is not None and packet.time_base:
@@ -63,7 +62,7 @@ def _frames(
             if turn is None or stated_s - start_s < time_s:  # Joined files start their clocks anew.
                 start_s = stated_s - (time_s + step_s)
             time_s, turn = stated_s - start_s, turn or _display_turn(frame)
-            yield time_s, _upright(to_rgb(frame, round(frame.width * stretch)), turn)
+            yield time_s, _upright(_to_rgb(converter, frame, round(frame.width * stretch)), turn)
     if turn is None:
         raise GazeError("the video has no frames")
     length_s = stream.frames * float(tick_s) if is_avi else (container.duration or 0) / av.time_base
@@ -74,18 +73,14 @@ def _frames(
         raise GazeError(f"the video is cut short, at {reached_s:.1f} s of {length_s:.1f} s")
 
 
-def _rgb_converter() -> Callable[[av.VideoFrame, int], np.ndarray]:
-    """Making a frame takes three times as long as filling it, so one is used again."""
-    converter, blank_frame = VideoReformatter(), lru_cache(1)(av.VideoFrame)
-
-    def to_rgb(frame: av.VideoFrame, width_px: int) -> np.ndarray:
-        if width_px % 16:  # `reformat_to` refuses these.
-            rgb = converter.reformat(frame, width_px, frame.height, "rgb24")
-        else:
-            converter.reformat_to(frame, rgb := blank_frame(width_px, frame.height, "rgb24"))
-        return np.array(rgb.to_ndarray(), np.uint8)
-
-    return to_rgb
+def _to_rgb(converter: VideoReformatter, frame: av.VideoFrame, width_px: int) -> np.ndarray:
+    if width_px % 16:  # `reformat_to` refuses these.
+        rgb = converter.reformat(frame, width_px, frame.height, "rgb24")
+        return np.ascontiguousarray(rgb.to_ndarray(), np.uint8)
+    # FFmpeg would take three times as long to make a frame as to fill it.
+    picture = np.empty((frame.height, width_px, 3), np.uint8)
+    converter.reformat_to(frame, av.VideoFrame.from_numpy_buffer(picture, "rgb24"))
+    return picture
 
 
 def _display_turn(frame: av.VideoFrame) -> list[int]:

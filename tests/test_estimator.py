@@ -68,11 +68,13 @@ def test_prediction_cuts_the_crops_that_training_saw_and_gives_evaluates_answer(
     (tmp_path / "a.png").write_bytes(cv2.imencode(".png", ONE[..., ::-1])[1])
     records = prepare(write_rows(tmp_path / "a.csv", [row | {"image": "a.png"}]), tmp_path / "r")
     seen, model = {}, load_model(run)
-    answering(lambda inputs: seen.update(inputs) or ((0, 0), {}))(ONE)
+    estimator = GazeEstimator(run)
+    answer = estimator.network.run
+    estimator.network.run = lambda inputs: seen.update(inputs) or answer(inputs)
+    (gaze,) = estimator(ONE)
     for name, crops in seen.items():
         assert_array_equal(crops, whole(records.dataset(model))[0][name])
     (expected,) = evaluate(model, records).predictions.itertuples()
-    (gaze,) = GazeEstimator(run)(ONE)
     assert_allclose(
         [gaze.pitch_deg, gaze.yaw_deg], [expected.pitch_deg, expected.yaw_deg], atol=0.2
     )

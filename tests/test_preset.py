@@ -86,7 +86,8 @@ def test_a_face_that_is_cut_off_below_the_eyes_gives_the_same_gaze(preset, manif
     for row in read_rows(manifest)[:6]:
         picture = read_picture(row.pop("image")).copy()
         pictures.append((picture.copy(), row))
-        picture[int(max(float(row[f"{side}_outer_y"]) for side in ("left", "right"))) + 25 :] = 0
+        eyes_y_px = max(float(row[f"{side}_outer_y"]) for side in ("left", "right"))
+        picture[int(eyes_y_px + 30 * picture.shape[1] / 200) :] = 0  # 3 cm of the sample's 20.
         pictures.append((picture, row))
     records = prepare(write_manifest(tmp_path, pictures), tmp_path / "records", progress=False)
     angles_deg = evaluate(preset, records).predictions[["pitch_deg", "yaw_deg"]].to_numpy()
@@ -116,8 +117,8 @@ def test_fine_tuning_on_a_few_pictures_does_no_harm(preset, records, tmp_path, e
     before_deg = evaluate(preset, records, records.fold(0).validation).mean_error_deg
     assert run.validation_error_deg < before_deg + 1
     assert load_model(tmp_path).provenance.licences == ["Apache-2.0", "unknown"]
-    assert not Network.open(tmp_path).judges_closed_eyes
-    assert Network.open(DEFAULT_PRESET).judges_closed_eyes
+    assert not Network.open(tmp_path).renders_alone
+    assert Network.open(DEFAULT_PRESET).renders_alone
     with pytest.raises(GazeError, match="renders alone"):
         read_start(str(tmp_path), Plan())
 

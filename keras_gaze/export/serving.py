@@ -38,8 +38,7 @@ def describe(model: GazeModel) -> dict[str, Any]:
         "visible_box": model.visible_box,
         "gaze_frame": model.provenance.gaze_frame,
         "gaze_origin": model.provenance.gaze_origin,
-        # Records have no such label, so any other training leaves that output to drift.
-        "judges_closed_eyes": model.provenance.is_renders_alone,
+        "renders_alone": model.provenance.is_renders_alone,
         "training_data_licences": model.provenance.licences,
     }
 

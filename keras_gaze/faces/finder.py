@@ -22,16 +22,18 @@ _EYE_MESH_OUTER, _EYE_MESH_INNER = 0, 8
 _UPRIGHT = np.array([1.0, 0.0])
 # The smallest face whose gaze can be judged, and each detector's as a share of what it views.
 _SMALLEST_FACE_PX, _NEAR_SHARE, _FAR_SHARE = 83, 0.125, 0.035
-_MAX_CARRIED_FRAMES = 7
+_MAX_CARRIED_FRAMES = 3
 
 
 class FaceFinder:
     """Call it with a uint8 RGB picture, from any thread, for its faces, the largest first.
 
     `models_folder` holds MediaPipe's files or wheel. By default they are fetched once and cached.
+    With `rough_corners` the eyes' corners are the face mesh's, which halves the time.
     """
 
-    def __init__(self, models_folder: PathLike | None = None) -> None:
+    def __init__(self, models_folder: PathLike | None = None, rough_corners: bool = False) -> None:
+        self._rough_corners = rough_corners
         files = model_files.read_model_files(models_folder)
         models = {name: LiteModel(name, content) for name, content in files.items()}
         self._near = Detector(models[model_files.NEAR_DETECTOR], 128, grids=[(16, 2), (8, 6)])
@@ -92,6 +94,8 @@ class FaceFinder:
                 break
             earlier = None
         rough_px = mesh_px[EYE_CORNERS, :2]
+        if self._rough_corners:
+            return Face(mesh_px, rough_px, presence)
         if earlier and earlier.carried_frames < _MAX_CARRIED_FRAMES:
             # What the close look adds to the mesh changes slowly, and costs twice the mesh.
             corners_px = rough_px + earlier.eye_corners_px - earlier.mesh_px[EYE_CORNERS, :2]

@@ -66,7 +66,8 @@ class GazeEstimator:
         self._camera = camera if isinstance(camera, Camera | None) else read_camera(camera)
         self._mirrored, self.max_faces = mirrored, max_faces
         self._field_of_view_deg = field_of_view_deg or DEFAULT_FIELD_OF_VIEW_DEG
-        self.finder = FaceFinder()
+        # A preset is trained not to mind where its eyes lie. Others get what `prepare` gave them.
+        self.finder = FaceFinder(rough_corners=self.network.renders_alone)
 
     def __call__(self, picture: np.ndarray) -> list[Gaze]:
         picture, view = self.true_picture(picture)
@@ -119,7 +120,8 @@ class GazeEstimator:
         else:
             direction = crops.normalisation.undo(answer["gaze"])
         uncertainty_deg = answer.get("uncertainty_deg")
-        closed = answer.get("eyes_closed") if self.network.judges_closed_eyes else None
+        # Records have no such label, so training on them leaves that output to drift.
+        closed = answer.get("eyes_closed") if self.network.renders_alone else None
         return replace(
             gaze,
             direction=direction,

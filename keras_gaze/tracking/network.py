@@ -48,7 +48,7 @@ class Network:
             self.inputs: list[str] = description["inputs"]
             self.gaze_frame: str = description["gaze_frame"]
             self.gaze_origin: str = description["gaze_origin"]
-            self.judges_closed_eyes: bool = description.get("judges_closed_eyes", False)
+            self.renders_alone: bool = description.get("renders_alone", False)
         except (KeyError, TypeError) as error:
             raise GazeError(f"{description_file} lacks {error}. Export the model again.") from None
 
