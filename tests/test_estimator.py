@@ -53,6 +53,15 @@ def test_a_yaw_of_30_degrees_is_30_with_no_pitch_and_a_level_arrow():
     assert gaze.uncertainty_deg is None and gaze.eyes_closed is False
 
 
+def test_a_pictures_own_field_of_view_counts_unless_the_estimator_has_one(estimator):
+    (usual,), (narrow,) = estimator(ONE), estimator(ONE, field_of_view_deg=20)
+    farther = np.tan(np.radians(30)) / np.tan(np.radians(10))
+    assert narrow.origin_mm[2] == pytest.approx(farther * usual.origin_mm[2], rel=0.03)
+    for options in ({"field_of_view_deg": 60}, {"camera": usual.view.camera}):
+        (told,) = GazeEstimator(**options)(ONE, field_of_view_deg=20)
+        assert_array_equal(told.origin_mm, usual.origin_mm)
+
+
 def test_a_mirror_image_turns_the_yaw_unless_it_is_declared(estimator):
     (plain,), (flipped,) = estimator(ONE), estimator(ONE[:, ::-1])
     assert plain.yaw_deg > 20
@@ -136,6 +145,7 @@ def test_glare_on_one_eye_leaves_the_estimate_or_raises_its_uncertainty(estimato
         (lambda: GazeEstimator()(FACE / 255), "uint8 RGB"),
         (lambda: GazeEstimator()("photo.jpg"), "NumPy arrays, not str"),
         (lambda: GazeEstimator(field_of_view_deg=200), "must be 1 to 150"),
+        (lambda: GazeEstimator()(FACE, field_of_view_deg=0), "between 0 and 180"),
         (lambda: GazeEstimator("fare-net"), "fare-net is untrained"),
     ],
 )

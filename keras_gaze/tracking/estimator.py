@@ -65,12 +65,16 @@ class GazeEstimator:
             mirrored = mirrored or self.profile.mirrored
         self._camera = camera if isinstance(camera, Camera | None) else read_camera(camera)
         self._mirrored, self.max_faces = mirrored, max_faces
-        self._field_of_view_deg = field_of_view_deg or DEFAULT_FIELD_OF_VIEW_DEG
+        self._field_of_view_deg = field_of_view_deg
         # A preset is trained not to mind where its eyes lie. Others get what `prepare` gave them.
         self.finder = FaceFinder(rough_corners=self.network.renders_alone)
 
-    def __call__(self, picture: np.ndarray) -> list[Gaze]:
-        picture, view = self.true_picture(picture)
+    def __call__(self, picture: np.ndarray, field_of_view_deg: float | None = None) -> list[Gaze]:
+        """`field_of_view_deg` is this picture's own, along its longer side, as from its EXIF.
+
+        It is used only if the estimator was given no camera, field of view or profile.
+        """
+        picture, view = self.true_picture(picture, field_of_view_deg)
         faces = self.finder(picture)[: self.max_faces]
         gazes = [gaze for face in faces if (gaze := self.gaze_of(face, picture, view))]
         gazes = [replace(gaze, face=number) for number, gaze in enumerate(gazes)]
@@ -78,11 +82,18 @@ class GazeEstimator:
             gazes[0] = self.profile.apply(gazes[0])
         return gazes
 
-    def true_picture(self, picture: np.ndarray) -> tuple[np.ndarray, View]:
+    def true_picture(
+        self, picture: np.ndarray, field_of_view_deg: float | None = None
+    ) -> tuple[np.ndarray, View]:
         """The picture as the camera took it."""
         require_rgb(picture)
         height_px, width_px, _ = picture.shape
-        camera = camera_for(picture, self._camera, self._field_of_view_deg)
+        if field_of_view_deg is not None and not 0 < field_of_view_deg < 180:
+            raise GazeError(
+                f"The field of view is {field_of_view_deg}°. It must be between 0 and 180."
+            )
+        known_deg = self._field_of_view_deg or field_of_view_deg
+        camera = camera_for(picture, self._camera, known_deg or DEFAULT_FIELD_OF_VIEW_DEG)
         view = View(camera, (width_px, height_px), self._mirrored)
         if self.profile:
             self.profile.require_view(view.field_of_view_deg, width_px / height_px)
