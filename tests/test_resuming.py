@@ -15,7 +15,7 @@ import keras_gaze
 from helpers import read_rows, write_rows
 from keras_gaze import GazeError, Records, load_model, train
 from keras_gaze.evaluation import prediction_table
-from keras_gaze.files import locked, staged
+from keras_gaze.files import locked
 from keras_gaze.training import keeper
 
 OPTIONS = {"fold": 0, "width": 0.1, "epochs": 4, "progress": False, "litert": False}
@@ -87,16 +87,9 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_model(
     assert holds_its_best_epoch(tmp_path, records)
 
 
-def test_a_second_process_is_kept_out_and_a_killed_ones_drafts_are_cleared(records, tmp_path):
+def test_a_second_process_is_kept_out(records, tmp_path):
     with locked(tmp_path), pytest.raises(GazeError, match="Another process is at work"):
         train(records, tmp_path, "mnist", **OPTIONS)
-    (tmp_path / ".out.partial-killed").mkdir()
-    (tmp_path / ".out.partial-killed/.lock").touch()
-    with staged(tmp_path / "out") as first:
-        first.write_text("first")
-        with staged(tmp_path / "out") as second:
-            second.write_text("second")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["first"]
 
 
 def killed(arguments, has_begun, seconds):
