@@ -23,6 +23,7 @@ _HOMES = {
     "Profile": "tracking",
     "calibrate": "tracking",
     "draw": "tracking",
+    "read_photo": "pictures",
     "read_picture": "pictures",
     "read_video": "videos",
     "SAMPLE_MANIFEST": "sample",

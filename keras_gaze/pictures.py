@@ -1,69 +1,54 @@
 """Picture files as upright uint8 RGB arrays."""
 
 import io
+import math
+import re
+from numbers import Real
 from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import simplejpeg
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import PathLike, read_limited
+from keras_gaze.files import PathLike, path_or_file, read_limited
 
 MAX_PIXELS = 120_000_000
-_MAX_JPEG_MB = 1000
+_MAX_FILE_MB = 1000
 # Named, because Pillow would hand some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "AVIF")
 PICTURE_SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".ppm",
-    ".pgm",
-    ".gif",
-    ".avif",
-    ".heic",
-    ".heif",
-    ".hif",
-    ".jfif",
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp"),
+    *(".ppm", ".pgm", ".pnm", ".gif", ".avif", ".heic", ".heif", ".hif"),
 )
+_END_OF_JPEG = b"\xff\xd9"
+_JPEG_DAMAGE = re.compile("premature end|bad .* code|instead of RST|progression", re.IGNORECASE)
+_JPEG_SURPLUS = re.compile(r"(\d+) extraneous bytes before marker 0x(d[0-9])")
+_MAX_JPEG_PADDING_BYTES = 8
+_FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
+_MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
+_EXIF_FIELDS_OF_VIEW_DEG = (1, 120)
 
 
-def read_picture(path: PathLike) -> np.ndarray:
-    return _read(Path(path))
+class Photo(NamedTuple):
+    """A picture, and the angle that its longer side spans if the file's EXIF data tell it."""
+
+    picture: np.ndarray
+    field_of_view_deg: float | None
 
 
-def decode_picture(content: bytes) -> np.ndarray:
-    return _read(io.BytesIO(content))
-
-
-def _open(file: Path | io.BytesIO) -> Image.Image:
+def read_photo(file: PathLike | BinaryIO) -> Photo:
+    """Read a path or a binary file object. `estimator(*photo)` then allows for its lens."""
+    source = path_or_file(file)
     try:
-        return Image.open(file, formats=_FORMATS)
-    except UnidentifiedImageError:
-        import pi_heif  # Only now, as it is slow to load.
-
-        pi_heif.register_heif_opener()
-        return Image.open(file, formats=["HEIF"])
-
-
-def _read(file: Path | io.BytesIO) -> np.ndarray:
-    try:
-        with _open(file) as picture:
-            if picture.width * picture.height > MAX_PIXELS:
+        content = source if isinstance(source, Path) else _buffered(source)
+        with _open(content) as image:
+            if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if picture.format in ("JPEG", "MPO"):  # Pillow takes twice as long over these.
-                return _decode_jpeg(
-                    read_limited(file, _MAX_JPEG_MB) if isinstance(file, Path) else file.getvalue()
-                )
-            ImageOps.exif_transpose(picture, in_place=True)
-            if picture.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them.
-                return _from_deep_grey(np.asarray(picture))
-            return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+            picture = _decode(image, content)
+            return Photo(picture, _field_of_view_deg(image.getexif(), picture.shape[:2]))
     except GazeError:
         raise
     except FileNotFoundError:
@@ -79,16 +64,119 @@ def _read(file: Path | io.BytesIO) -> np.ndarray:
         raise GazeError(f"the picture cannot be read: {cause}") from None
 
 
-def _from_deep_grey(levels: np.ndarray) -> np.ndarray:
+def read_picture(path: PathLike | BinaryIO) -> np.ndarray:
+    """The pixels alone, of a path or a binary file object."""
+    return read_photo(path).picture
+
+
+def decode_picture(content: bytes) -> np.ndarray:
+    return read_picture(io.BytesIO(content))
+
+
+def is_picture(path: Path) -> bool:
+    """Whether the file begins like a picture, whatever its name."""
+    try:
+        _open(path).close()
+    except UnidentifiedImageError:
+        return False
+    except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError):
+        pass  # Reading it will say what is wrong.
+    return True
+
+
+def _buffered(file: BinaryIO) -> io.BytesIO:
+    content = io.BytesIO()
+    while block := file.read(1 << 20):
+        content.write(block)
+        if content.tell() > _MAX_FILE_MB * 10**6:
+            raise GazeError(f"the file is larger than {_MAX_FILE_MB} MB")
+    return content
+
+
+def _bytes_of(file: Path | io.BytesIO) -> bytes:
+    return read_limited(file, _MAX_FILE_MB) if isinstance(file, Path) else file.getvalue()
+
+
+def _open(file: Path | io.BytesIO) -> Image.Image:
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        import pillow_heif  # Only now, as it is slow to load.
+
+        pillow_heif.register_heif_opener()
+        return Image.open(file, formats=["HEIF"])
+
+
+def _decode(image: Image.Image, file: Path | io.BytesIO) -> np.ndarray:
+    if image.format in ("JPEG", "MPO"):  # Pillow is slower over these, and hides their damage.
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        return _upright(_decode_jpeg(_bytes_of(file)), orientation)
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them.
+        return np.dstack([_to_8_bits(np.asarray(image))] * 3)
+    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    # Pillow keeps only the high byte of 16-bit colour, which 12 bits hardly reach.
+    if image.format in ("PNG", "TIFF", "PPM") and rgb.max() <= 16:
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+        bgr = cv2.imdecode(np.frombuffer(_bytes_of(file), np.uint8), flags)
+        if bgr is not None and bgr.dtype == np.uint16:
+            return _to_8_bits(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+    return rgb
+
+
+def _to_8_bits(levels: np.ndarray) -> np.ndarray:
     """Machine-vision cameras put 10 or 12 bits into 16."""
     if levels.dtype.kind == "f" or levels.min() < 0 or levels.max() >= 2**16:
         raise OSError("its levels are not whole numbers of up to 16 bits")
     bits = next(bits for bits in (8, 10, 12, 16) if levels.max() < 2**bits)
-    return np.dstack([(levels >> bits - 8).astype(np.uint8)] * 3)
+    return (levels >> bits - 8).astype(np.uint8)
 
 
 def _decode_jpeg(content: bytes) -> np.ndarray:
-    rgb = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+    content += _END_OF_JPEG  # Some cameras leave it out, and a second does no harm.
+    try:
+        return np.asarray(simplejpeg.decode_jpeg(content, strict=True))
+    except ValueError as complaint:
+        flags, rgb = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION, None
+        if not _is_damage(str(complaint), content):
+            rgb = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if rgb is None:
         raise OSError("it is truncated or damaged")
     return rgb
+
+
+def _is_damage(complaint: str, content: bytes) -> bool:
+    """libjpeg also complains of the odd headers and padding in many cameras' sound files."""
+    if surplus := _JPEG_SURPLUS.search(complaint):
+        zeros_then_marker = bytes(_MAX_JPEG_PADDING_BYTES) + bytes.fromhex(f"ff{surplus[2]}")
+        return int(surplus[1]) > _MAX_JPEG_PADDING_BYTES and zeros_then_marker not in content
+    return bool(_JPEG_DAMAGE.search(complaint))
+
+
+def _upright(picture: np.ndarray, orientation: Any) -> np.ndarray:
+    """Apply an EXIF orientation, 1 to 8."""
+    if orientation in (5, 6, 7, 8):
+        picture = cv2.transpose(picture)
+    flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
+    return picture if flip is None else cv2.flip(picture, flip)
+
+
+def _field_of_view_deg(exif: Image.Exif, size_px: tuple[int, ...]) -> float | None:
+    """A picture of another shape than EXIF records is taken as the largest crop of that shape."""
+    tag, tags = ExifTags.Base, exif.get_ifd(ExifTags.IFD.Exif)
+
+    def positive(key: int) -> float:
+        value = tags.get(key)
+        return float(value) if isinstance(value, Real) and float(value) > 0 else 0.0
+
+    recorded_px = (positive(tag.ExifImageWidth), positive(tag.ExifImageHeight))
+    sides_px = sorted(recorded_px if all(recorded_px) else size_px)
+    focal_px = positive(tag.FocalLengthIn35mmFilm) * math.hypot(*sides_px) / _FULL_FRAME_DIAGONAL_MM
+    # Editors change the recorded size, but not the sensor's resolution that belongs with it.
+    if not focal_px and tag.Software not in exif:
+        unit_mm = _MM_PER_RESOLUTION_UNIT.get(int(positive(tag.FocalPlaneResolutionUnit)), 25.4)
+        focal_px = positive(tag.FocalLength) * positive(tag.FocalPlaneXResolution) / unit_mm
+    focal_px *= max(now / then for now, then in zip(sorted(size_px), sides_px, strict=True))
+    angle_deg = math.degrees(2 * math.atan2(max(size_px) / 2, focal_px))
+    narrowest_deg, widest_deg = _EXIF_FIELDS_OF_VIEW_DEG
+    return angle_deg if narrowest_deg <= angle_deg <= widest_deg else None

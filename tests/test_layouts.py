@@ -164,6 +164,23 @@ def test_gazehubs_2014_labels_come_back_under_that_rule(tmp_path):
     assert angle_between_deg(labels, np.array(GAZES) * (1, 1, 1.5)).max() < 0.001
 
 
+def test_right_eyes_whose_head_yaw_gazehubs_script_zeroed_are_left_out(tmp_path):
+    miniatures.gazehub_mpiigaze(tmp_path)
+    label = tmp_path / "Label/p00.label"
+    header, *rows = (line.split() for line in label.read_text().splitlines())
+
+    def entries_with(*right_heads):
+        rights = [[*rows[0][:2], "right", rows[0][3], head, *rows[0][5:]] for head in right_heads]
+        label.write_text("\n".join(map(" ".join, [header, rows[0], *rights])))
+        return list(read_source(tmp_path).entries())
+
+    assert all(entry.load() for entry in entries_with("0.2,0,0", "0.1,0.3,0"))
+    left, right, _ = entries_with("0.2,0,0", "-0.1,0,0")
+    assert left.load()
+    with pytest.raises(GazeError, match="every right eye's head yaw is zero"):
+        right.load()
+
+
 def test_an_origin_is_moved_by_the_target_or_by_an_estimate_of_it(tmp_path):
     miniatures.mpiifacegaze(tmp_path / "targets")
     from_centre = [500 * shot.gaze - shot.head @ miniatures.FACE_CENTRE_MM for shot in SHOTS]

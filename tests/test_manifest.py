@@ -137,6 +137,8 @@ SWAPPED = {
         ({"gaze_yaw_deg": "nan"}, "not a number"),
         ({"gaze_pitch_deg": 120}, "outside -90 to 90"),
         ({"focal_px": 0}, "focal_px is 0"),
+        ({"focal_px": 85}, "focal_px is 85, .* millimetres"),
+        ({"focal_px": 135}, "focal_px is 135, .* millimetres"),
         ({"subject": ""}, "subject is empty"),
         ({"image": "labels.csv"}, "not a picture"),
         ({"left_outer_x": 4000}, "outside the picture"),
@@ -147,6 +149,27 @@ SWAPPED = {
 def test_an_unusable_row_gives_its_reason(tmp_path, change, reason):
     with pytest.raises(GazeError, match=reason):
         only_frame(write_manifest(tmp_path, [(PICTURE, ROW | change)]))
+
+
+def with_targets(folder, targets):
+    columns = ("target_x_mm", "target_y_mm", "target_z_mm")
+    rows = [(PICTURE, ROW | dict(zip(columns, target, strict=True))) for target in targets]
+    return read_manifest(write_manifest(folder, rows))
+
+
+def test_targets_in_metres_or_centimetres_are_refused_and_the_camera_is_a_target(tmp_path):
+    screen_mm = np.array([(-170, 20, 0), (170, 210, 0)])
+    for targets in (screen_mm / 1000, screen_mm[:1] / 1000, screen_mm / 10):
+        with pytest.raises(GazeError, match="Convert metres or centimetres to millimetres"):
+            with_targets(tmp_path, targets)
+    for targets in (screen_mm, [(0, 0, 0)] * 2, [(0, 20, 0)] * 2):
+        assert with_targets(tmp_path, targets).count == 2
+
+
+def test_head_angles_in_radians_are_refused(tmp_path):
+    rows = [(PICTURE, ROW | {"head_pitch_deg": 0.1, "head_yaw_deg": n / 20}) for n in range(10)]
+    with pytest.raises(GazeError, match="No head angle .* radians"):
+        read_manifest(write_manifest(tmp_path, rows))
 
 
 def test_a_truncated_picture_is_not_used(tmp_path):

@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,7 +21,7 @@ from keras_gaze.geometry import Camera, pose_from_eye_corners, to_vector
 from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for
 from keras_gaze.geometry.head_pose import eye_centres
 from keras_gaze.people import UNNAMED_DATASET
-from keras_gaze.pictures import read_picture
+from keras_gaze.pictures import read_photo
 
 _REQUIRED = ("image", "subject")
 _GAZE = ("gaze_pitch_deg", "gaze_yaw_deg")
@@ -37,10 +38,15 @@ _RANGES = {
     "gaze_yaw_deg": (-180, 180),
     "head_pitch_deg": (-85, 85),
     "head_yaw_deg": (-85, 85),
-    "focal_px": (20, 1e6),
+    "focal_px": (0, 1e6),
 }
 _MIN_EYE_SPACING_PX = 8
 _ROWS_TO_TELL_RADIANS = 10
+# Targets that all lie this near the camera are in a larger unit: several, or a single one.
+_MIN_TARGETS_REACH_MM, _MIN_TARGET_REACH_MM = 50, 5
+# Few lenses are longer than this in millimetres, and few cameras shorter in pixels.
+_LONG_LENS_MM = 200
+_BYTES_TO_TELL_A_MANIFEST = 100_000
 _logger = logging.getLogger(__name__)
 
 
@@ -57,7 +63,9 @@ def read_manifest(
     if not table.row_count:
         raise GazeError(f"{path} has a header but no rows.")
     _check_columns(table)
-    _check_degrees(table)
+    _check_degrees(table, _GAZE, "gaze")
+    _check_degrees(table, _HEAD, "head angle")
+    _check_millimetres(table)
     labelled = _has_labels(table)
     if not labelled and (others := [n for n in table.columns if n not in _REQUIRED + _NUMERIC]):
         _logger.warning(
@@ -66,7 +74,9 @@ def read_manifest(
         )
     if camera is None and not table.filled["focal_px"]:
         _logger.warning(
-            "No focal_px and no --camera: taking the camera to see %g°.", DEFAULT_FIELD_OF_VIEW_DEG
+            "No focal_px and no --camera: a picture whose EXIF data give no lens is taken to "
+            "span %g°.",
+            DEFAULT_FIELD_OF_VIEW_DEG,
         )
     posed = all(table.filled[name] == table.row_count for name in CORNER_COLUMNS + _HEAD)
     finder = None if posed else FaceFinder()
@@ -80,6 +90,11 @@ def read_manifest(
 
 
 def is_labelled_manifest(path: Path) -> bool:
+    """A file that names a manifest's columns but cannot be read raises. Any other is no matter."""
+    with path.open("rb") as file:
+        start = file.read(_BYTES_TO_TELL_A_MANIFEST).replace(b"\0", b"").lower()
+    if not (all(name.encode() in start for name in _REQUIRED) and re.search(b"gaze|target", start)):
+        return False
     try:
         return _has_labels(Table(path, _REQUIRED, _NUMERIC))
     except NoHeader:
@@ -111,16 +126,45 @@ def _check_columns(table: Table) -> None:
             raise GazeError(f"{table.path} lacks the columns {', '.join(missing)}. Add them.")
 
 
-def _check_degrees(table: Table) -> None:
-    turned = 0
-    for _, row in table.rows() if table.filled[_GAZE[0]] else ():
+def _values(table: Table, columns: tuple[str, ...]) -> Iterator[tuple[float, ...]]:
+    """Those columns of each row that has them."""
+    for _, row in table.rows() if table.filled[columns[0]] else ():
         with suppress(GazeError):  # The row's own fault is reported when it is read.
-            largest = max(abs(table.number(row, name)) for name in _GAZE)
-            if largest > np.pi / 2:
-                return
-            turned += largest > 0
+            yield tuple(table.number(row, name) for name in columns)
+
+
+def _check_degrees(table: Table, columns: tuple[str, ...], what: str) -> None:
+    turned = 0
+    for angles_deg in _values(table, columns):
+        if (largest_deg := max(map(abs, angles_deg))) > np.pi / 2:
+            return
+        turned += largest_deg > 0
     if turned >= _ROWS_TO_TELL_RADIANS:
-        raise GazeError(f"No gaze in {table.path} is over 1.6°. Convert radians to degrees.")
+        raise GazeError(f"No {what} in {table.path} is over 1.6°. Convert radians to degrees.")
+
+
+def _check_millimetres(table: Table) -> None:
+    first_mm, reach_mm, least_mm = None, 0.0, _MIN_TARGET_REACH_MM
+    for target_mm in _values(table, _TARGET):
+        first_mm, reach_mm = first_mm or target_mm, max(reach_mm, math.hypot(*target_mm))
+        if reach_mm >= _MIN_TARGETS_REACH_MM:
+            return
+        if target_mm != first_mm:
+            least_mm = _MIN_TARGETS_REACH_MM
+    if 0 < reach_mm < least_mm:
+        raise GazeError(
+            f"No target in {table.path} is over {reach_mm:.3g} mm from the camera. Convert metres "
+            "or centimetres to millimetres."
+        )
+
+
+def _check_focal_length(focal_px: float, side_px: int) -> None:
+    """Refuse a view over 127°, or over 90° if the number also looks like a lens's."""
+    if focal_px < max(side_px / 4, min(side_px / 2, _LONG_LENS_MM)):
+        raise GazeError(
+            f"focal_px is {focal_px:g}, too short to be in pixels; multiply millimetres by the "
+            "picture's width over the sensor's, or give a wide lens with --camera"
+        )
 
 
 def _load_frame(
@@ -153,13 +197,15 @@ def _load_frame(
     )
     head_deg = None if row.keys().isdisjoint(_HEAD) else numbers(_HEAD)
 
-    picture = read_picture(table.path.parent / row["image"].replace("\\", "/"))
+    picture, field_of_view_deg = read_photo(table.path.parent / row["image"].replace("\\", "/"))
     height_px, width_px, _ = picture.shape
     if corners_px is not None:
         _check_corners(corners_px, width_px, height_px)
     if "focal_px" in row:
-        camera = Camera.centred(width_px, height_px, numbers(("focal_px",))[0])
-    camera = camera_for(picture, camera)
+        (focal_px,) = numbers(("focal_px",))
+        _check_focal_length(focal_px, max(width_px, height_px))
+        camera = Camera.centred(width_px, height_px, focal_px)
+    camera = camera_for(picture, camera, field_of_view_deg)
     if corners_px is not None and head_deg is not None:
         pose = pose_from_eye_corners(corners_px, head_deg, camera)
     else:

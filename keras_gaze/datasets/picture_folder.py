@@ -9,11 +9,11 @@ from keras_gaze.datasets.found_pose import find_pose
 from keras_gaze.datasets.source import Entry, Frame, Source
 from keras_gaze.errors import GazeError
 from keras_gaze.faces import FaceFinder
-from keras_gaze.files import PathLike
+from keras_gaze.files import PathLike, visible_files
 from keras_gaze.geometry import Camera
 from keras_gaze.geometry.camera import camera_for
 from keras_gaze.people import UNNAMED_DATASET
-from keras_gaze.pictures import read_picture
+from keras_gaze.pictures import read_photo
 
 
 def read_picture_folder(
@@ -28,12 +28,12 @@ def read_picture_folder(
     finder = FaceFinder()
 
     def load(path: Path) -> Frame:
-        picture = read_picture(path)
-        its_camera = camera_for(picture, camera)
+        picture, field_of_view_deg = read_photo(path)
+        its_camera = camera_for(picture, camera, field_of_view_deg)
         return Frame(picture, its_camera, find_pose(finder, picture, its_camera))
 
     def all_entries() -> Iterator[Entry]:
-        for number, path in enumerate(_visible_files(folder), 1):
+        for number, path in enumerate(visible_files(folder), 1):
             image = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
             subject = image.split("/")[0] if "/" in image else folder.resolve().name
             yield Entry(subject, image, number, partial(load, path))
@@ -49,9 +49,3 @@ def read_picture_folder(
     if not source.count:
         raise GazeError(f"{folder} holds no pictures.")
     return source
-
-
-def _visible_files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if not path.name.startswith("."):
-            yield from _visible_files(path) if path.is_dir() else [path]

@@ -83,7 +83,7 @@ def _recognise(path: Path, format: str | None) -> tuple[str, Path]:
         listed = "".join(f"\n  {name}: {folder}" for name, folder in found)
         raise GazeError(f"{path} holds several datasets. Name one's folder or --format:{listed}")
     for file in sorted(path.glob("*.[ctCT][sS][vV]")):
-        if not format and is_labelled_manifest(file):
+        if not format and file.is_file() and is_labelled_manifest(file):
             raise GazeError(f"{path} has labels. Name the manifest, {file}, not its folder.")
     for name, folder in layouts_at(*path.resolve().parents[:_PARENTS_LOOKED_AT]):
         raise GazeError(

@@ -69,14 +69,7 @@ def cut_crops(
         window = Camera.centred(width_px, height_px, settings.focal_px).matrix
         window[:2, 2] -= settings.focal_px * np.array([x, y]) / z
         projections[name] = window @ to_virtual
-        maps[name], _ = cv2.initUndistortRectifyMap(
-            camera.matrix,
-            camera.distortion,
-            to_virtual,
-            window,
-            (width_px, height_px),
-            cv2.CV_32FC2,
-        )
+        maps[name] = camera.sampling_map(to_virtual, window, (width_px, height_px))
     images = {name: _sample(picture, where, step_px) for name, where in maps.items()}
     return Crops(images, normalisation, projections, maps, np.array(picture.shape[1::-1]))
 

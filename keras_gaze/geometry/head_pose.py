@@ -61,6 +61,8 @@ def pose_from_landmarks(
 ) -> HeadPose:
     """Fit the model's points to their places in the picture."""
     problem = (model_mm, np.asarray(landmarks_px, np.float64), camera.matrix, camera.distortion)
+    if camera.fisheye:  # solvePnP knows only the ordinary lens model.
+        problem = (model_mm, camera.rays(problem[1])[:, :2].copy(), np.eye(3), np.zeros(5))
     _, rodrigues, translation_mm = cv2.solvePnP(*problem, flags=cv2.SOLVEPNP_EPNP)
     _, rodrigues, translation_mm = cv2.solvePnP(*problem, rodrigues, translation_mm, True)
     return HeadPose(cv2.Rodrigues(rodrigues)[0], translation_mm.ravel())

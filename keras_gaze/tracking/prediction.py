@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import groupby
+from pathlib import Path
 from typing import Any, TextIO
 
 import cv2
@@ -11,9 +12,9 @@ from PIL import Image
 from tqdm import tqdm
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import PathLike, staged
+from keras_gaze.files import PathLike, locked, require_unused, staged
 from keras_gaze.parallel import map_in_order, usable_cores
-from keras_gaze.pictures import read_picture
+from keras_gaze.pictures import read_photo
 from keras_gaze.tracking.drawing import draw
 from keras_gaze.tracking.estimator import GazeEstimator
 from keras_gaze.tracking.gaze import Gaze
@@ -51,7 +52,10 @@ def predict(
         failures += 1
         _logger.error("%s: %s", source.path, cause)
 
-    with tqdm(unit=" frames", leave=False, delay=1, disable=out.isatty() or None) as progress:
+    with (
+        _claiming(draw_to, sources),
+        tqdm(unit=" frames", leave=False, delay=1, disable=out.isatty() or None) as progress,
+    ):
         for is_video, run in groupby(sources, lambda source: source.is_video):
             if is_video:
                 for source in run:
@@ -70,16 +74,27 @@ def predict(
                     table.add(str(source.path), 0, 0.0, result)
                 progress.update()
     if failures:
-        raise GazeError(f"{failures} of {len(sources)} could not be read.")
+        verb = "read" if draw_to is None else "read or drawn"
+        raise GazeError(f"{failures} of {len(sources)} could not be {verb}.")
+
+
+@contextmanager
+def _claiming(draw_to: PathLike | None, sources: list[Source]) -> Iterator[None]:
+    """Keep other processes out of a folder of drawings. A single file guards itself."""
+    with ExitStack() as stack:
+        if draw_to is not None and all(source.drawn != Path(draw_to) for source in sources):
+            stack.enter_context(locked(Path(draw_to)))
+            require_unused(Path(draw_to))
+        yield
 
 
 def _photo(source: Source, estimator: GazeEstimator) -> list[Gaze]:
     if source.fault:
         raise GazeError(source.fault)
-    picture = read_picture(source.path)
-    gazes = estimator(picture)
+    picture, field_of_view_deg = read_photo(source.path)
+    gazes = estimator(picture, field_of_view_deg)
     if source.drawn:
-        with staged(source.drawn) as draft:
+        with staged(source.drawn, new=True) as draft:
             Image.fromarray(draw(picture, gazes)).save(draft, quality=92)
     return gazes
 

@@ -1,18 +1,18 @@
 """Which files `predict` reads, and where it draws each."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from keras_gaze.errors import GazeError
-from keras_gaze.files import PathLike, require_unused
-from keras_gaze.pictures import PICTURE_SUFFIXES
+from keras_gaze.files import PathLike, require_unused, visible_files
+from keras_gaze.pictures import PICTURE_SUFFIXES, is_picture
 
 _VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"),
-    *(".mts", ".m2ts", ".ts", ".flv", ".ogv", ".wmv", ".gif", ".y4m"),
+    *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx"),
+    *(".mpg", ".mpeg", ".mpe", ".mod", ".tod", ".vob", ".mts", ".m2ts", ".m2t", ".ts", ".mxf"),
+    *(".flv", ".ogv", ".wmv", ".asf", ".dv", ".ivf", ".nut", ".gif", ".y4m"),
 )
 _DRAWN_SUFFIXES = {
     False: (".jpg", ".jpeg", ".png", ".webp", ".bmp"),
@@ -27,10 +27,16 @@ class Source(NamedTuple):
     path: Path
     drawn: Path | None = None
     fault: str = ""
+    is_video: bool = False
 
-    @property
-    def is_video(self) -> bool:
-        return self.path.suffix.lower() in _VIDEO_SUFFIXES
+
+def _source(path: Path) -> Source:
+    """A file whose suffix says nothing is told by its content."""
+    suffix = path.suffix.lower()
+    is_video = suffix in _VIDEO_SUFFIXES or (
+        suffix not in PICTURE_SUFFIXES and path.is_file() and not is_picture(path)
+    )
+    return Source(path, is_video=is_video)
 
 
 def list_sources(inputs: Sequence[PathLike], draw_to: PathLike | None = None) -> list[Source]:
@@ -47,7 +53,7 @@ def list_sources(inputs: Sequence[PathLike], draw_to: PathLike | None = None) ->
             raise GazeError(f"{paths[0]} is drawn as {', '.join(suffixes)}, not {out.suffix}.")
         if out.exists():
             raise GazeError(f"{out} already exists. Name a new file.")
-        return [Source(paths[0], out)]
+        return [found[0][0]._replace(drawn=out)]
     require_unused(out)
     sources = []
     taken: set[str] = set()
@@ -64,17 +70,12 @@ def list_sources(inputs: Sequence[PathLike], draw_to: PathLike | None = None) ->
 
 def _within(path: Path) -> Iterator[Source]:
     if not path.is_dir():
-        yield Source(path)
+        yield _source(path)
         return
     errors: list[OSError] = []
-    files, visited = [], set()
-    for folder, folders, names in os.walk(path, onerror=errors.append, followlinks=True):
-        is_new = (real := os.path.realpath(folder)) not in visited
-        visited.add(real)
-        folders[:] = [name for name in folders if is_new and not name.startswith(".")]
-        files += [Path(folder, name) for name in names if is_new and not name.startswith(".")]
-    media = [f for f in sorted(files) if f.suffix.lower() in (*PICTURE_SUFFIXES, *_VIDEO_SUFFIXES)]
-    yield from map(Source, media)
+    files = visible_files(path, errors.append)
+    media = [f for f in files if f.suffix.lower() in (*PICTURE_SUFFIXES, *_VIDEO_SUFFIXES)]
+    yield from map(_source, media)
     yield from (Source(Path(error.filename), fault=str(error.strerror)) for error in errors)
     if not media and not errors:
         yield Source(path, fault="the folder holds no pictures or videos")

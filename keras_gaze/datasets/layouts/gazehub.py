@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from keras_gaze.geometry import to_angles_deg
 from keras_gaze.pictures import read_picture
 
 _TIGHT_EYE_MM = 42.0
+_NO_YAW_DEG = 0.1
 _MIRROR = np.array([-1, 1, 1])
 
 
@@ -84,6 +86,19 @@ def _mpiigaze(row: _Row, finder: FaceFinder | None) -> Frame:
     rodrigues = row.vector("3DHead") * (-_MIRROR if row.text("WhichEye") == "right" else 1)
     view = View(eye, _unscaled_gaze(row), cv2.Rodrigues(rodrigues)[0], row.distance_mm("Smat"))
     return view.as_patches({"left_eye": eye})
+
+
+def _lost_right_head_yaw(rows: Iterator[_Row]) -> bool:
+    """One copy of GazeHub's script for MPIIGaze zeroes the head's yaw as it mirrors a right eye."""
+    count = 0
+    for row in rows:
+        with suppress(GazeError):  # The row's own fault is reported when it is read.
+            if row.text("WhichEye") == "right":
+                facing = -cv2.Rodrigues(row.vector("3DHead"))[0][:, 2]
+                if abs(to_angles_deg(facing)[1]) > _NO_YAW_DEG:
+                    return False
+                count += 1
+    return count > 1
 
 
 def _mpiifacegaze(row: _Row, finder: FaceFinder) -> Frame:
@@ -193,18 +208,30 @@ def _read(folder: Path, subset: None) -> Source:
     kind, files = _label_files(folder)
     finder = None if kind.load in (_mpiigaze, _rt_gene) else FaceFinder()
 
-    def all_entries() -> Iterator[Entry]:
+    def rows() -> Iterator[tuple[int, _Row]]:
         for path in files:
             lines = lines_of(path)
             columns = next(lines)[1].split()
             image_folders = (folder / "Image", folder / "Image" / path.stem, folder)
             for line, text in lines:
-                row = _Row(dict(zip(columns, text.split(), strict=False)), path, image_folders)
-                yield Entry(kind.subject(row), text.split()[0], line, partial(load, row))
+                cells = dict(zip(columns, text.split(), strict=False))
+                yield line, _Row(cells, path, image_folders)
+
+    def all_entries() -> Iterator[Entry]:
+        for line, row in rows():
+            image = next(iter(row.cells.values()))
+            yield Entry(kind.subject(row), image, line, partial(load, row))
+
+    lost_yaw = kind.load is _mpiigaze and _lost_right_head_yaw(row for _, row in rows())
 
     def load(row: _Row) -> Frame:
         if not kind.subject(row):
             raise GazeError("the row does not say whose picture it is")
+        if lost_yaw and row.text("WhichEye") == "right":
+            raise GazeError(
+                "every right eye's head yaw is zero, which a faulty HeadFlip in GazeHub's script "
+                "causes; prepare the original MPIIGaze instead"
+            )
         return kind.load(row, finder)
 
     facts = {"dataset": kind.dataset, "licence": LICENCES[kind.dataset], **kind.facts}
