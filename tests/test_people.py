@@ -2,7 +2,7 @@ import pytest
 
 from keras_gaze import GazeError
 from keras_gaze.datasets import hold_out_validation, person_folds
-from keras_gaze.people import UNNAMED_DATASET, Person, among
+from keras_gaze.people import UNNAMED_DATASET, Person, among, grouped
 
 
 def crowd(count):
@@ -33,15 +33,43 @@ def test_too_few_people_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("candidate", "known", "same"),
+    ("candidate", "known", "same", "same_if_said_to_differ"),
     [
-        (Person("a", "007"), Person("a", "007"), True),
-        (Person("a", "007"), Person("a", "7"), False),
-        (Person("a", "007"), Person("b", "007"), False),
-        (Person("a", "007"), Person(UNNAMED_DATASET, "007"), True),
-        (Person(UNNAMED_DATASET, "007"), Person("b", "007"), True),
-        (Person("a", "007", ("f1", "f2")), Person("b", "7", ("f2",)), True),
+        (Person("a", "007"), Person("a", "007"), True, True),
+        (Person("a", "007"), Person("a", "7"), True, True),
+        (Person("a", "007"), Person("a", "70"), False, False),
+        (Person("a", "007"), Person("b", "007"), True, False),
+        (Person("eyediap", "7"), Person("columbia", "0007"), False, False),
+        (Person("a", "007"), Person(UNNAMED_DATASET, "007"), True, True),
+        (Person(UNNAMED_DATASET, "007"), Person("b", "007"), True, True),
+        (Person("a", "ann", ("f1", "f2")), Person("b", "7", ("f2",)), True, True),
     ],
 )
-def test_who_counts_as_the_same_person(candidate, known, same):
-    assert among([candidate], [known]) == ([candidate] if same else [])
+def test_who_counts_as_the_same_person(candidate, known, same, same_if_said_to_differ):
+    assert among([candidate], [known]) == [candidate] * same
+    assert among([candidate], [known], True) == [candidate] * same_if_said_to_differ
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        (["p01", "P01", "p1", "P_01", "p 1", "ｐ０１"], 1),
+        (["0001", "1", "1.0", "1,00"], 1),
+        (["Zo\u00eb", "ZOE\u0308"], 1),
+        (["1-11", "11-1", "111", "p10", "p1", "p100", "1.5", "15", "0", "-"], 10),
+        (["राम", "रीम"], 2),
+    ],
+)
+def test_names_that_people_and_spreadsheets_respell_are_one_person(names, count):
+    assert len(grouped(Person("lab", name) for name in names)) == count
+
+
+def test_one_persons_subjects_share_a_role_in_every_split():
+    """They are chained: by a name, then by a picture."""
+    one = {Person("lab", "ann"), Person("lab", "Ann", ("f1",)), Person("lab", "copy", ("f1",))}
+    people = [*crowd(6), *one]
+    for fold in [*person_folds(people, 7), hold_out_validation(people)]:
+        assert any(one <= set(role) for role in (fold.train, fold.validation, fold.test))
+    assert set(among(people, [Person("other", "x", ("f1",))])) == one
+    with pytest.raises(GazeError, match="There are 1, as Ann and ann and copy share"):
+        hold_out_validation(sorted(one))

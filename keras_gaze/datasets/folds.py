@@ -1,13 +1,12 @@
-"""Splits by person. They depend on the subjects' names alone, never on a seed or on row order."""
+"""Splits by person. They depend on who is who, never on a seed or on row order."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 from keras_gaze.errors import GazeError
-from keras_gaze.people import Person
+from keras_gaze.people import Person, grouped
 
 FOLD_COUNT = 5
 _VALIDATION_SHARE = 0.125
@@ -29,11 +28,19 @@ _Sessions = list[Person]
 
 def _scrambled(people: Iterable[Person]) -> list[_Sessions]:
     """Each person's sessions. Nearly everyone has one."""
-    by_name = defaultdict(list)
-    for person in people:
-        by_name[min(person.names)].append(person)
+
     # Neighbouring names often share a day or a room.
-    return [by_name[n] for n in sorted(by_name, key=lambda n: hashlib.sha256(n.encode()).digest())]
+    def digest(sessions: _Sessions) -> bytes:
+        return hashlib.sha256(min(min(person.names) for person in sessions).encode()).digest()
+
+    return sorted(grouped(people), key=digest)
+
+
+def _counted(order: list[_Sessions]) -> str:
+    """Their number, and why it is below that of the subjects."""
+    joined = [" and ".join(person.subject for person in each) for each in order if len(each) > 1]
+    reason = f", as {joined[0]} share a name or a picture" if joined else ""
+    return f"{len(order)}{reason}"
 
 
 def _split(others: list[_Sessions], test: Iterable[Person]) -> Fold:
@@ -47,7 +54,8 @@ def with_validation(others: Iterable[Person], test: Iterable[Person]) -> Fold:
     order = _scrambled(others)
     if len(order) < 2:
         raise GazeError(
-            f"Training needs at least 2 people, so that one can validate. There are {len(order)}."
+            "Training needs at least 2 people, so that one can validate. "
+            f"There are {_counted(order)}."
         )
     return _split(order, test)
 
@@ -63,7 +71,7 @@ def person_folds(people: Iterable[Person], count: int = FOLD_COUNT) -> list[Fold
     if len(order) < 3:
         raise GazeError(
             "Folds need at least 3 people: to train, to validate and to test. "
-            f"The records have {len(order)}."
+            f"The records have {_counted(order)}."
         )
     count = min(count, len(order))
     edges = [len(order) * index // count for index in range(count + 1)]

@@ -65,16 +65,23 @@ def make_sample(entry: Entry, source: Source, settings: CropSettings) -> Sample:
     }
     if not all(np.isfinite(values).all() for values in numbers.values()):
         raise GazeError("the pose or the gaze is zero or not a number")
-    fingerprint = hashlib.sha256(np.ascontiguousarray(frame.picture).data).digest()
     return Sample(
         entry.image,
         entry.subject,
         images,
         numbers,
         visible_box,
-        fingerprint[:_FINGERPRINT_BYTES].hex(),
+        _fingerprint(frame),
         frame.caveat,
     )
+
+
+def _fingerprint(frame: Frame) -> str:
+    """A hash of the pixels. A dataset's blank stand-in for a crop is nobody's, and has none."""
+    if frame.patches and not np.ptp(frame.picture):
+        return ""
+    digest = hashlib.sha256(np.ascontiguousarray(frame.picture).data).digest()
+    return digest[:_FINGERPRINT_BYTES].hex()
 
 
 def gaze_origins_mm(pose: HeadPose, origin: str) -> dict[str, np.ndarray]:

@@ -16,6 +16,7 @@ from keras_gaze.files import staged
 from keras_gaze.records.skipped import as_text
 
 PAGE_FILE = "report.html"
+_TEXT_COLUMNS = ("subject", "image", "model", "against")
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,15 @@ class Section:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    texts = {
-        n: table[n].map(as_text) for n in table if n in ("subject", "image", "model", "against")
-    }
+    texts = {name: table[name].map(as_text) for name in _TEXT_COLUMNS if name in table}
     with staged(path) as draft:
         table.assign(**texts).to_csv(draft, index=False, float_format="%.4f")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """Read what `write_csv` wrote. Names stay text, even `007` and `NA`."""
+    texts = dict.fromkeys(_TEXT_COLUMNS, str)
+    return pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""])
 
 
 def write_page(folder: Path, title: str, notes: Sequence[str], sections: Sequence[Section]) -> None:

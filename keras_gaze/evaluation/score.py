@@ -11,19 +11,23 @@ from keras_gaze.evaluation.analyses import bias_and_slope, interval
 from keras_gaze.evaluation.calibration import calibrated
 from keras_gaze.evaluation.predictions import prediction_table
 from keras_gaze.models import GazeModel
-from keras_gaze.people import UNNAMED_DATASET, Person, among
+from keras_gaze.people import Person, namesake_advice
 from keras_gaze.records import Records
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`adapted_to` are scored people whose pictures, without labels, the model saw in training."""
+    """`adapted_to` are scored people whose pictures, without labels, the model saw in training.
+
+    `advice` says what to do if some who were left out only share a name with the model's people.
+    """
 
     predictions: pd.DataFrame
     trained_on: list[Person]
     validated_on: list[Person]
     adapted_to: list[Person]
     calibration_samples: int | None = None
+    advice: str = ""
 
     @property
     def mean_error_deg(self) -> float:
@@ -37,11 +41,12 @@ class Evaluation:
             "Scored, but the model adapted to their unlabelled pictures": self.adapted_to,
         }
         count = self.calibration_samples
-        return [f"Calibrated on {count} other samples of each person."] * bool(count) + [
+        notes = [f"Calibrated on {count} other samples of each person."] * bool(count) + [
             f"{note}: {', '.join(person.subject for person in people)}"
             for note, people in groups.items()
             if people
         ]
+        return [*notes, self.advice] if self.advice else notes
 
     def summary(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
@@ -88,29 +93,29 @@ def evaluate(
             "The model does not know who it was trained on, as it was not fitted on datasets from "
             "Records alone. Name the test people: keras_gaze.evaluate(model, records, people)."
         )
-    candidates = records.select(people)
-    trained_on = among(candidates, provenance.trained_on)
-    others = sorted(set(candidates).difference(trained_on))
-    validated_on = among(others, provenance.validated_on)
-    test = sorted(set(others).difference(validated_on))
+    candidates = set(records.select(people))
+    trained_on = candidates & records.among(provenance.trained_on)
+    validated_on = (candidates - trained_on) & records.among(provenance.validated_on)
+    test = sorted(candidates - trained_on - validated_on)
+    known = provenance.trained_on + provenance.validated_on
+    advice = namesake_advice(candidates, known, records.different_people)
     if not test:
         message = (
             f"The model trained or validated on everyone in {records.folder}, so nobody is left to "
             "test. Train with --fold K to hold people out, or evaluate on other people's records."
         )
-        known = {person.subject for person in provenance.trained_on + provenance.validated_on}
-        if renamed := [person.subject for person in candidates if person.subject not in known]:
-            message += f" Subject {renamed[0]} shares a picture with someone whom the model met."
-        elif any(p.dataset == UNNAMED_DATASET for p in [*records.people, *provenance.trained_on]):
+        names = {person.subject for person in known}
+        if renamed := sorted(p.subject for p in candidates if p.subject not in names):
             message += (
-                " If these are other people under the same subject names, give each dataset its "
-                "own name with `prepare --dataset`."
+                f" Subject {renamed[0]} shares a picture or a like name with someone whom the "
+                "model met."
             )
-        raise GazeError(message)
+        raise GazeError(f"{message} {advice}".strip())
     with records.naming_corrupt_shards():
         predictions = prediction_table(model, records, test, progress)
     if calibrate is not None:
         predictions = calibrated(predictions, calibrate, seed)
+    adapted_to = sorted(records.among(provenance.adapted_to).intersection(test))
     return Evaluation(
-        predictions, trained_on, validated_on, among(test, provenance.adapted_to), calibrate
+        predictions, sorted(trained_on), sorted(validated_on), adapted_to, calibrate, advice
     )

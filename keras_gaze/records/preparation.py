@@ -11,9 +11,10 @@ from tqdm import tqdm
 from keras_gaze.datasets import Entry, Source, read_source
 from keras_gaze.datasets.sample import Sample, make_sample
 from keras_gaze.errors import GazeError
-from keras_gaze.files import PathLike, require_unused, staged
+from keras_gaze.files import PathLike, names_in_use, require_unused, staged
 from keras_gaze.geometry import CropSettings
 from keras_gaze.parallel import map_in_order, usable_cores
+from keras_gaze.people import grouped
 from keras_gaze.records.contact_sheet import write_contact_sheet
 from keras_gaze.records.description import Description, part_name
 from keras_gaze.records.reader import Records
@@ -39,6 +40,12 @@ def prepare(
     _write(source, Path(folder), crop_settings, progress)
     records = Records(folder)
     _report_gaps(source, records.gaps)
+    for group in grouped(records.people):
+        if len(group) > 1:
+            _logger.warning(
+                "Subjects %s share a name or a picture, so folds keep them together as one person.",
+                " and ".join(person.subject for person in group),
+            )
     return records
 
 
@@ -54,9 +61,8 @@ def prepare_part(
     """Write a share of the people into a subfolder. Once all are there, `folder` is the records."""
     share, part_folder = source.share(number, count), Path(folder) / part_name(number, count)
     require_unused(part_folder)
-    # Hidden ones are parts that other processes are writing.
     siblings = {part_name(other, count) for other in range(1, count + 1)}
-    if strangers := sorted(p.name for p in Path(folder).glob("[!.]*") if p.name not in siblings):
+    if strangers := [n for n in names_in_use(Path(folder)) if n[0] != "." and n not in siblings]:
         raise GazeError(
             f"{folder} holds {strangers[0]}, which is no part of {count}. Name another."
         )
@@ -118,7 +124,7 @@ def _write(source: Source, folder: Path, given: CropSettings | None, progress: b
             skipped=dict(skipped.counts),
             crop_settings=crop_settings,
             visible_box=survey.visible_box(),
-            people=dict(sorted(survey.fingerprints.items())),
+            people={name: sorted(known) for name, known in sorted(survey.fingerprints.items())},
             shards=writer.shards(),
             caveats=dict(survey.caveats),
             label_digests=dict(survey.label_digests),

@@ -20,19 +20,27 @@ from keras_gaze.files import PathLike
 from keras_gaze.geometry import CROP_NAMES
 from keras_gaze.models import GazeModel
 from keras_gaze.models.provenance import Contents
-from keras_gaze.people import Person
+from keras_gaze.people import Person, among
 from keras_gaze.records import pipeline
 from keras_gaze.records.description import Description, Shard
 from keras_gaze.records.schema import decode_crop, parse
 
 _DEFAULT_AUGMENTATION = Augmentation()
+MAX_SEED = 2**31 - 1
+# Up to 0.2.0, records kept only this many of a person's fingerprints, the smallest.
+_FINGERPRINTS_IN_IDENTITY = 32
 
 
 class Records:
-    """A folder that `prepare` wrote. Wherever people are asked for, their subjects will do."""
+    """A folder that `prepare` wrote. Wherever people are asked for, their subjects will do.
 
-    def __init__(self, folder: PathLike) -> None:
-        self.folder = Path(folder)
+    Args:
+        different_people: These subjects are not those of the same names in datasets of other
+            names, which a model may have met.
+    """
+
+    def __init__(self, folder: PathLike, *, different_people: bool = False) -> None:
+        self.folder, self.different_people = Path(folder), different_people
         self.description = Description.read(self.folder)
         self.crop_settings = self.description.crop_settings
         self.people = tuple(
@@ -46,7 +54,11 @@ class Records:
     @property
     def identity(self) -> str:
         """The same for records that were moved, or prepared again in other parts."""
-        content = asdict(self.description)
+        people = {
+            subject: fingerprints[:_FINGERPRINTS_IN_IDENTITY]
+            for subject, fingerprints in self.description.people.items()
+        }
+        content = asdict(replace(self.description, people=people))
         for name in ("source", "shards", "licence", "visible_box", "gaps"):
             del content[name]
         if not content["label_digests"]:  # Records of 0.1.0 keep the identity that they had.
@@ -79,6 +91,10 @@ class Records:
             raise GazeError(f"There is no fold {index}. {self.folder} has 0 to {len(folds) - 1}.")
         return folds[index]
 
+    def among(self, known: Iterable[Person]) -> set[Person]:
+        """The people of these records who may be one of the `known`."""
+        return set(among(self.people, known, self.different_people))
+
     def count(self, people: Iterable[Person | str] | None = None) -> int:
         return sum(shard.samples for shard in self._shards(self.select(people)))
 
@@ -94,6 +110,7 @@ class Records:
         training: bool = False,
         batch_size: int | None = None,
         seed: int = 0,
+        initial_epoch: int = 0,
         augmentation: Augmentation | None = _DEFAULT_AUGMENTATION,
         adapt_to: "Records | None" = None,
         extra_features: Sequence[str] = (),
@@ -105,6 +122,8 @@ class Records:
             people: Everyone by default.
             training: Shuffle and augment, and leave out each epoch's last, short batch.
             batch_size: That of the model's recipe by default.
+            initial_epoch: Where training continues. It changes the order and the augmentation,
+                but not which people stand in as the target domain.
             adapt_to: Records whose pictures, never their labels, fill half of each training batch.
             extra_features: Other stored features to add to the labels, as they were stored.
             share: Give only some devices' parts of each batch, one after the other.
@@ -115,6 +134,8 @@ class Records:
         if batch_size is None:
             batch_size = model.training_recipe(count).batch_size
         contents = [self._contents(chosen)]
+        order = np.random.default_rng(seed).permutation(len(chosen))
+        seed = (seed + initial_epoch * 1_000_003) % MAX_SEED
 
         if augmentation and self.description.gaze_frame == "head":
             augmentation = replace(augmentation, roll_deg=0)  # It would turn the label alone.
@@ -126,7 +147,6 @@ class Records:
             steps, augmentation, adapt_to = -(-count // batch_size), None, None
         elif adapt_to is None:
             self.require_labels()
-            order = np.random.default_rng(seed).permutation(len(chosen))
             stand_ins = {chosen[index].subject for index in order[: len(chosen) // 2]}
             flags = [shard.subject in stand_ins for shard in shards]
             batch_size = min(batch_size, count)

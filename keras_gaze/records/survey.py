@@ -1,6 +1,5 @@
-"""What `prepare` learns about the samples as they pass, in memory that does not grow with them."""
+"""What `prepare` learns about the samples as they pass. Of each it keeps only a hash."""
 
-import heapq
 import zlib
 from collections import Counter
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from keras_gaze.datasets.sample import Sample
 
-_FINGERPRINTS_PER_PERSON = 32
 _SHEET_SAMPLES = 32
 _EDGE_BINS = 224
 # Each edge of the visible box is one that this share of the pictures reaches.
@@ -20,7 +18,7 @@ class Survey:
         self.count = 0
         self.label_digests: Counter[str] = Counter()
         self.caveats: Counter[str] = Counter()
-        self.fingerprints: dict[str, list[str]] = {}
+        self.fingerprints: dict[str, set[str]] = {}
         self.examples: list[Sample] = []
         self._margin_counts = np.zeros((4, _EDGE_BINS + 1), int)
 
@@ -32,11 +30,8 @@ class Survey:
         )
         self.label_digests[sample.subject] = digest
         self.caveats.update([sample.caveat] if sample.caveat else [])
-        # The smallest hashes are a fair draw that any other order or subset largely repeats.
-        known = self.fingerprints.get(sample.subject, [])
-        self.fingerprints[sample.subject] = heapq.nsmallest(
-            _FINGERPRINTS_PER_PERSON, {*known, sample.fingerprint}
-        )
+        known = self.fingerprints.setdefault(sample.subject, set())
+        known.update([sample.fingerprint] if sample.fingerprint else [])
         self.examples.append(sample)
         self.examples.sort(key=lambda example: example.fingerprint)
         del self.examples[_SHEET_SAMPLES:]

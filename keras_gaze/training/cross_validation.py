@@ -1,10 +1,10 @@
 """Every fold for each of several models, and one table of them all."""
 
 import logging
-import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from keras_gaze.datasets import Fold
 from keras_gaze.errors import GazeError
 from keras_gaze.evaluation import analyses, evaluate, write_report
 from keras_gaze.evaluation.comparison import write_comparison
-from keras_gaze.evaluation.page import write_csv
+from keras_gaze.evaluation.page import read_csv, write_csv
 from keras_gaze.evaluation.report import PREDICTIONS_FILE
 from keras_gaze.files import PathLike, claim_folder, locked, read_json, write_json
 from keras_gaze.models import load_model
@@ -81,7 +81,7 @@ def _run_fold(
 ) -> None:
     if not is_finished(run):
         if (run / RUN_FILE).exists() and "records_identity" not in read_json(run / RUN_FILE):
-            shutil.rmtree(run)  # It was begun by a release that kept no checkpoint.
+            _set_aside(run)
         train(records, run, contender.model, litert=False, **options, **contender.options)
     result = evaluate(load_model(run), records, split.test)
     if notes := result.notes():
@@ -90,15 +90,22 @@ def _run_fold(
     keras.backend.clear_session()
 
 
+def _set_aside(run: Path) -> None:
+    """A fold of 0.1.0 has no checkpoint to continue from, but may hold a model."""
+    places = (run.with_name(f"unfinished-{run.name}-{number}") for number in count(1))
+    kept = run.rename(next(place for place in places if not place.exists()))
+    _logger.warning("%s cannot be continued, so it starts again. Its files are in %s.", run, kept)
+
+
 def _prediction_files(model_folder: Path) -> list[Path]:
     return sorted(model_folder.glob(f"fold-*/{PREDICTIONS_FILE}"))
 
 
 def _read_predictions(file: Path, records: Records) -> pd.DataFrame:
     subjects = {as_text(person.subject): person.subject for person in records.people}
-    text: dict[str, Any] = {"subject": subjects.get, "image": str}
     with suppress(ValueError, KeyError):
-        table = pd.read_csv(file, converters=text)
+        table = read_csv(file)
+        table["subject"] = table["subject"].map(subjects)
         if len(table) == records.count(table["subject"].unique()):
             return table
     raise GazeError(f"{file} is cut short or damaged. Delete it, and run this again.")

@@ -2,7 +2,10 @@
 
 import functools
 import logging
+import os
+import shutil
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,6 +29,30 @@ def fastest_precision() -> str:
     if oldest >= _BFLOAT16_FROM:
         return "mixed_bfloat16"
     return "mixed_float16" if oldest >= _FLOAT16_FROM else "float32"
+
+
+def announce_devices(
+    strategy: tf.distribute.Strategy, precision: str, on_cpu: bool = False
+) -> None:
+    """Say what a run trains on, and why a GPU in this machine is idle."""
+    gpus = tf.config.get_visible_devices("GPU")
+    if on_cpu:
+        device = "CPU"
+    elif keras.backend.backend() != "tensorflow":
+        device = f"{keras.backend.backend()}'s default device"
+    elif gpus:
+        device = f"GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name')})"
+    else:
+        device = "CPU"
+    count = strategy.num_replicas_in_sync
+    devices = device if count == 1 else f"{count} × {device}"
+    print(f"Training on {devices}, in {precision}.", file=sys.stderr)
+    is_unasked = not (on_cpu or "CUDA_VISIBLE_DEVICES" in os.environ)
+    if device == "CPU" and is_unasked and shutil.which("nvidia-smi"):
+        _logger.warning(
+            "This machine has an NVIDIA driver, but TensorFlow sees no GPU. Install keras-gaze "
+            "with its [gpu] extra, on Linux or in WSL2."
+        )
 
 
 def default_strategy() -> tf.distribute.Strategy:

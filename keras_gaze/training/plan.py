@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import keras
@@ -16,11 +17,11 @@ from keras_gaze.files import PathLike
 from keras_gaze.models import NETWORKS, GazeModel, load_model
 from keras_gaze.models.catalogue import build_network, settings_of
 from keras_gaze.models.precision import computing_in
-from keras_gaze.people import among
+from keras_gaze.people import grouped, namesake_advice
 from keras_gaze.records import Records
+from keras_gaze.records.reader import MAX_SEED
 from keras_gaze.training.devices import fastest_precision, shared_out
 
-_MAX_SEED = 2**31 - 1
 _FEW_STEPS = 100
 _logger = logging.getLogger(__name__)
 
@@ -60,8 +61,8 @@ class Choices:
         self.records.require_labels()
         if self.epochs is not None and self.epochs < 1:
             raise GazeError(f"epochs is {self.epochs}. It must be 1 or more.")
-        if not 0 <= self.seed <= _MAX_SEED:
-            raise GazeError(f"seed is {self.seed}. It must be 0 to {_MAX_SEED}.")
+        if not 0 <= self.seed <= MAX_SEED:
+            raise GazeError(f"seed is {self.seed}. It must be 0 to {MAX_SEED}.")
         keras.utils.set_random_seed(self.seed)
         with computing_in(fastest_precision() if self.precision == "auto" else self.precision):
             network = self._fresh() if str(self.model) in NETWORKS else self._loaded()
@@ -76,9 +77,12 @@ class Choices:
                     f"{' and '.join(network.learning_rates)}."
                 )
         self.records.check_fits(network, self.batch_size, self.adapt_to)
-        met = network.provenance.trained_on + network.provenance.validated_on
-        if any(each.test and len(among(each.test, met)) == len(each.test) for each in splits):
-            raise GazeError("The model has already met this fold's test people. Use its own fold.")
+        known = network.provenance.trained_on + network.provenance.validated_on
+        met = self.records.among(known)
+        if any(each.test and met.issuperset(each.test) for each in splits):
+            advice = namesake_advice(self.records.people, known, self.records.different_people)
+            message = "The model has already met this fold's test people. Use its own fold."
+            raise GazeError(f"{message} {advice}".strip())
         return network
 
     def _fresh(self) -> GazeModel:
@@ -108,7 +112,7 @@ class Plan:
         self.choices = choices
         split = choices.split()
         self.network = choices.starting_model([split])
-        self.split = _with_fresh_validation(split, self.network)
+        self.split = _with_fresh_validation(split, self.network, choices.records)
         self.recipe = self.network.training_recipe(choices.records.count(self.split.train))
         given: dict[str, Any] = {"epochs": choices.epochs, "batch_size": choices.batch_size}
         given = {name: value for name, value in given.items() if value is not None}
@@ -121,33 +125,31 @@ class Plan:
     def compile(self, learning_rates: Mapping[str, float] | None = None) -> None:
         rates = {**self.recipe.learning_rates, **(learning_rates or {})}
         self.recipe = replace(self.recipe, learning_rates=rates)
-        steps = self.recipe.epochs * len(self._training_batches(self.choices.seed))
+        steps = self.recipe.epochs * len(self._training_batches())
         self.network.compile(self.recipe.optimizers(steps))
         if self.choices.epochs is None and steps < _FEW_STEPS and self.network.trainable_weights:
             _logger.warning("Only %d steps: raise --epochs, or lower --batch-size.", steps)
 
     def fit(self, initial_epoch: int = 0, **options: Any) -> keras.callbacks.History:
         records, strategy = self.choices.records, self.network.distribute_strategy
-        # A run that is continued must not meet its first epochs' batches again.
-        seed = (self.choices.seed + initial_epoch * 1_000_003) % _MAX_SEED
         validation = partial(
             records.dataset, self.network, self.split.validation, batch_size=self.recipe.batch_size
         )
         with records.naming_corrupt_shards(self.choices.adapt_to):
             return self.network.fit(
-                shared_out(partial(self._training_batches, seed), strategy),
+                shared_out(partial(self._training_batches, initial_epoch=initial_epoch), strategy),
                 validation_data=shared_out(validation, strategy),
                 initial_epoch=initial_epoch,
                 **{"epochs": self.recipe.epochs, "verbose": 0} | options,
             )
 
-    def _training_batches(self, seed: int, **options: Any) -> Any:
+    def _training_batches(self, **options: Any) -> Any:
         return self.choices.records.dataset(
             self.network,
             self.split.train,
             training=bool(self.network.trainable_weights),  # A forest takes all, in one pass.
             batch_size=self.recipe.batch_size,
-            seed=seed,
+            seed=self.choices.seed,
             augmentation=Augmentation() if self.recipe.augment else None,
             adapt_to=self.choices.adapt_to,
             **options,
@@ -170,16 +172,17 @@ class Plan:
         }
 
 
-def _with_fresh_validation(split: Fold, network: GazeModel) -> Fold:
+def _with_fresh_validation(split: Fold, network: GazeModel, records: Records) -> Fold:
     """A model that is fine-tuned cannot be validated on people whom it has learnt."""
-    learnt = set(among(split.train + split.validation, network.provenance.trained_on))
+    known = network.provenance.trained_on
+    learnt = records.among(known)
     if learnt.isdisjoint(split.validation):
         return split
-    fresh = [person for person in split.validation + split.train if person not in learnt]
+    fresh = grouped(person for person in split.validation + split.train if person not in learnt)
     if not fresh:
-        raise GazeError(
-            "The model has trained on everyone who could validate it. Add people to the records."
-        )
-    validation = tuple(sorted(fresh[: len(split.validation)]))
+        advice = namesake_advice(records.people, known, records.different_people)
+        message = "The model has trained on everyone who could validate it."
+        raise GazeError(f"{message} Add people to the records. {advice}".strip())
+    validation = tuple(sorted(chain(*fresh[: len(grouped(split.validation))])))
     others = set(split.train + split.validation).difference(validation)
     return Fold(tuple(sorted(others)), validation, split.test)

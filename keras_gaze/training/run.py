@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import sys
 import time
 import zlib
 from contextlib import nullcontext
@@ -22,7 +21,13 @@ from keras_gaze.models.precision import computing_in
 from keras_gaze.presets import RUN_FILE, RUN_MODEL_FILE
 from keras_gaze.records import Records
 from keras_gaze.training.callbacks import Progress, RoomCheck, WeightAverage
-from keras_gaze.training.devices import all_agree, default_strategy, is_chief, naming_lost_workers
+from keras_gaze.training.devices import (
+    all_agree,
+    announce_devices,
+    default_strategy,
+    is_chief,
+    naming_lost_workers,
+)
 from keras_gaze.training.keeper import CHECKPOINT_FILE, Keeper
 from keras_gaze.training.plan import Choices, Plan
 
@@ -74,14 +79,14 @@ def train(
     if is_finished(folder):
         raise GazeError(f"{folder} already exists, and its run has finished. Name a new folder.")
     strategy = default_strategy()
-    if str(model) == "random-forest":  # It grows on the processor.
+    if is_forest := str(model) == "random-forest":  # It grows on the processor.
         strategy = tf.distribute.get_strategy()
     with strategy.scope():
         plan = Plan(Choices.of(records, model, **options))
         plan.compile()
-    chief, precision = is_chief(strategy), plan.network.dtype_policy.name
-    if progress and (precision, strategy.num_replicas_in_sync) != ("float32", 1):
-        print(f"Precision {precision}, devices {strategy.num_replicas_in_sync}", file=sys.stderr)
+    chief = is_chief(strategy)
+    if progress:
+        announce_devices(strategy, plan.network.dtype_policy.name, on_cpu=is_forest)
     average = WeightAverage() if plan.recipe.average_weights else None
     keeper = Keeper(folder, average, chief)
     keeper.set_model(plan.network)

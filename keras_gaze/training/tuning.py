@@ -23,7 +23,7 @@ from keras_gaze.models import GazeModel
 from keras_gaze.presets import RUN_MODEL_FILE
 from keras_gaze.records import Records
 from keras_gaze.training.callbacks import Progress, RoomCheck
-from keras_gaze.training.devices import default_strategy, require_one_machine
+from keras_gaze.training.devices import announce_devices, default_strategy, require_one_machine
 from keras_gaze.training.hypermodel import OBJECTIVE, GazeHyperModel
 
 FORMAT_VERSION = 1
@@ -95,6 +95,8 @@ def tune(
         for path in () if is_worker else folder.glob("trials/**/*.json"):
             read_json(path)  # KerasTuner would not say which is damaged.
         search = _tuner(tuner, hypermodel, folder, trials, progress)
+        if progress:
+            announce_devices(search.distribution_strategy, hypermodel.settings["precision"])
         callbacks = [RoomCheck(folder), TerminateOnNaN()] + [Progress()] * progress
         try:
             search.search(verbose=0, callbacks=callbacks)
