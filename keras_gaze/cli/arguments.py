@@ -35,6 +35,8 @@ def build_parser() -> ArgumentParser:
     )
     _export(command("export", "Write the next version of a model, for TF Serving or for LiteRT."))
     command("models", "List the networks and presets that --model can name.")
+    fetch = command("fetch-models", "Download the face finder's models, for use offline.")
+    fetch.add_argument("folder", type=Path, nargs="?", metavar="DIR", help="default: the cache")
     return parser
 
 
@@ -43,7 +45,18 @@ def _predict(parser: ArgumentParser) -> None:
     add("inputs", type=Path, nargs="+", metavar="INPUT", help="photos, videos or folders")
     _estimator_options(parser)
     add("--draw", type=Path, metavar="OUT", help="a new folder, or a new file for one input")
-    add("--max-faces", type=int, metavar="N", help="only the N largest")
+    add(
+        "--max-faces",
+        type=int,
+        metavar="N",
+        help="the subject, then the largest that can be judged",
+    )
+    add(
+        "--subject",
+        type=_subject,
+        metavar="N|X,Y",
+        help="whom --max-faces and --profile follow: a face's number, or a pixel in the face",
+    )
     add("--no-smoothing", action="store_true", help="each video frame's own estimate")
     add("--threads", type=int, metavar="N", help="default: the cores, up to 8")
 
@@ -66,7 +79,7 @@ def _estimator_options(parser: ArgumentParser) -> None:
         "--fov",
         type=float,
         metavar="X",
-        help="along the picture's longer side, in place of --camera (default: 60)",
+        help="along the picture's longer side, in place of --camera (default: EXIF, or 60)",
     )
     add("--mirrored", action="store_true", help="the pictures are mirror images")
 
@@ -77,6 +90,14 @@ def _rate(text: str) -> tuple[str, float]:
         return party.removesuffix("_rate"), float(value)
     except ValueError:
         raise ArgumentTypeError(f"{text} is not like estimator=0.001") from None
+
+
+def _subject(text: str) -> int | tuple[float, float]:
+    x, comma, y = text.partition(",")
+    try:
+        return (float(x), float(y)) if comma else int(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text} is not like 1 or 640,360") from None
 
 
 def _part(text: str) -> tuple[int, int]:
@@ -92,11 +113,7 @@ def _prepare(parser: ArgumentParser) -> None:
     add("source", type=Path, metavar="SOURCE", help=sources)
     add("records", type=Path, metavar="RECORDS", help="a new folder")
     add("--camera", type=Path, metavar="FILE", help="OpenCV calibration, for rows without focal_px")
-    add(
-        "--dataset",
-        metavar="NAME",
-        help="tells these subjects from another dataset's subjects of the same names",
-    )
+    add("--dataset", metavar="NAME", help="the name under which models remember these people")
     add("--licence", metavar="TEXT", help="noted in the records and their runs")
     add("--part", type=_part, metavar="K/N", help="only the K-th of N shares of the people")
 
@@ -159,8 +176,17 @@ def _cross_validate(parser: ArgumentParser) -> None:
     _training_options(parser)
 
 
+def _different_people(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--different-people",
+        action="store_true",
+        help="these subjects are not the model's subjects of the same names in other datasets",
+    )
+
+
 def _training_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    _different_people(parser)
     add("--folds", type=int, metavar="N", help="split the people into N, not as the dataset does")
     add("--width", type=float, metavar="W", help="layer width; 1, the default, is the paper's")
     add("--epochs", type=int, metavar="N", help="default: the network's recipe")
@@ -202,6 +228,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("--calibrate", type=int, metavar="N", help="on N samples of each person")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="picks those samples")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    _different_people(parser)
 
 
 def _export(parser: ArgumentParser) -> None:

@@ -16,6 +16,10 @@ from keras_gaze.files import require_unused
 from keras_gaze.geometry import CropSettings, read_camera
 from keras_gaze.presets import PRESETS, RUN_MODEL_FILE
 
+_ESTIMATOR_OPTIONS = (
+    *("model", "profile", "camera", "field_of_view_deg"),
+    *("mirrored", "max_faces", "subject"),
+)
 _SOURCE_OPTIONS = ("format", "subset", "dataset", "licence", "gaze_frame", "gaze_origin")
 _TRAINING_OPTIONS = (
     *("folds", "epochs", "batch_size", "seed", "width", "recipe", "beta", "lambda_a", "precision"),
@@ -41,8 +45,11 @@ def _samples(count: int, people: int, labelled: bool = True) -> str:
 
 
 def _estimator(options: Namespace) -> Any:
-    given = _given(options, ("model", "profile", "field_of_view_deg", "mirrored", "max_faces"))
-    return keras_gaze.GazeEstimator(camera=options.camera, **given)
+    return keras_gaze.GazeEstimator(**_given(options, _ESTIMATOR_OPTIONS))
+
+
+def _records(options: Namespace) -> Any:
+    return keras_gaze.Records(options.records, different_people=options.different_people)
 
 
 def predict(options: Namespace) -> None:
@@ -104,7 +111,7 @@ def _run_options(options: Namespace) -> dict[str, Any]:
         _training_options(options)
         | _given(options, ("model", "fold"))
         | {
-            "records": keras_gaze.Records(options.records),
+            "records": _records(options),
             "folder": options.out,
             "adapt_to": keras_gaze.Records(options.adapt_to) if options.adapt_to else None,
         }
@@ -134,7 +141,7 @@ def train(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    records = keras_gaze.Records(options.records)
+    records = _records(options)
     if options.folds and options.fold is None:
         raise GazeError("--folds needs --fold, to say which of them is scored.")
     if options.report:
@@ -174,7 +181,7 @@ def evaluate(options: Namespace) -> None:
 
 
 def cross_validate(options: Namespace) -> None:
-    records, given = keras_gaze.Records(options.records), _training_options(options)
+    records, given = _records(options), _training_options(options)
     table = keras_gaze.cross_validate(
         records, options.out, options.model, ablation=options.ablation, **given
     )
@@ -184,9 +191,9 @@ def cross_validate(options: Namespace) -> None:
     print(f"{held.dataset}{subset}: {protocol.summary if protocol else folds}\n")
     _print_table(table)
     if table["mean_error_deg"].count() > 1:
-        from pandas import read_csv
+        from keras_gaze.evaluation.page import read_csv
 
-        pairs = read_csv(options.out / "pairs.csv", converters={"model": str, "against": str})
+        pairs = read_csv(options.out / "pairs.csv")
         print("\nPerson by person, with 95% intervals. Below zero, `model` is the better:\n")
         _print_table(pairs[pairs["against"] == pairs["against"][0]].round(2))
     print(f"The report is {options.out / 'report.html'}.", file=sys.stderr)
@@ -215,3 +222,11 @@ def models(options: Namespace) -> None:
         print(f"{name:<16}{network.SUMMARY}")
     for name, summary in PRESETS.items():
         print(f"{name:<16}Preset: {summary}")
+
+
+def fetch_models(options: Namespace) -> None:
+    from keras_gaze.faces.model_files import FOLDER_VARIABLE, fetch_model_files
+
+    print(fetch_model_files(options.folder))
+    if options.folder:
+        print(f"To use that folder, name it in {FOLDER_VARIABLE}.", file=sys.stderr)
