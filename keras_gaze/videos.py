@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from fractions import Fraction
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import BinaryIO
 
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 
@@ -149,7 +150,7 @@ def _progressive(frames: _TimedFrames) -> _TimedFrames:
 
 def _deinterlaced(frames: _TimedFrames) -> _TimedFrames:
     """One frame for each, at the time of its first field. The filter runs a frame behind."""
-    graph = av.filter.Graph()
+    graph = Graph()
     graph.threads = 1
     times_s: deque[float] = deque()
 
@@ -159,21 +160,27 @@ def _deinterlaced(frames: _TimedFrames) -> _TimedFrames:
                 frame = graph.vpull()
                 yield times_s.popleft(), frame
 
-    for number, (time_s, frame) in enumerate(frames):
-        if not number:
-            source = graph.add(
-                "buffer",
-                f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:"
-                f"time_base=1/{_TICKS_A_SECOND}:colorspace={frame.colorspace:d}:"
-                f"range={frame.color_range:d}",
-            )
-            graph.link_nodes(source, graph.add("yadif", "mode=send_frame"), graph.add("buffersink"))
-            graph.configure()
-        times_s.append(time_s)
-        graph.vpush(frame)
-        yield from ready()
+    first = next(frames)
+    _, frame = first
+    source = graph.add(
+        "buffer",
+        f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:"
+        f"time_base=1/{_TICKS_A_SECOND}:colorspace={frame.colorspace:d}:"
+        f"range={frame.color_range:d}",
+    )
+    graph.link_nodes(source, graph.add("yadif"), graph.add("buffersink")).configure()
+    damage = None
+    try:
+        for time_s, frame in chain([first], frames):
+            times_s.append(time_s)
+            graph.vpush(frame)
+            yield from ready()
+    except (GazeError, av.FFmpegError) as error:
+        damage = error
     graph.vpush(None)
     yield from ready()
+    if damage:
+        raise damage
 
 
 def _to_rgb(converter: VideoReformatter, frame: av.VideoFrame, width_px: int) -> np.ndarray:

@@ -4,7 +4,6 @@ import io
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -16,6 +15,7 @@ from PIL import Image
 
 from keras_gaze import GazeError, GazeEstimator, read_picture, read_video
 from keras_gaze.cli import main
+from keras_gaze.faces.model_files import FOLDER_VARIABLE, fetch_model_files
 from keras_gaze.pictures import decode_picture
 from keras_gaze.presets import preset_folder
 from scenes import scene, write_video
@@ -157,8 +157,8 @@ def test_drawings_overwrite_nothing(predict, tmp_path):
 
 
 def test_a_model_without_a_litert_file_is_converted_once(predict, tmp_path, monkeypatch, caplog):
-    cache = SimpleNamespace(user_cache_path=lambda name: tmp_path / "cache")
-    monkeypatch.setattr("keras_gaze.tracking.network.platformdirs", cache)
+    monkeypatch.setenv(FOLDER_VARIABLE, str(fetch_model_files()))
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     shutil.copy(preset_folder("rendered-eyes") / "model.keras", "mine.keras")
     Image.fromarray(ONE).save("a.png")
     tables = [
