@@ -6,8 +6,9 @@ import av
 import cv2
 import numpy as np
 
-from helpers import PORTRAIT
-from keras_gaze import GazeEstimator, read_picture
+from helpers import PORTRAIT, read_rows
+from keras_gaze import SAMPLE_MANIFEST, GazeEstimator, read_picture
+from keras_gaze.datasets.manifest import CORNER_COLUMNS
 from keras_gaze.geometry import to_vector
 from keras_gaze.presets import preset_folder
 from keras_gaze.tracking import Network
@@ -54,3 +55,33 @@ def write_video(path, pictures, times_ms=None, turn_deg=0, hflip=False, **option
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
+
+
+def gallery(side, size_px):
+    """A square grid of rendered people, and the true middle of each one's eyes."""
+    rows = sorted(read_rows(SAMPLE_MANIFEST), key=lambda row: abs(float(row["head_yaw_deg"])))
+    canvas, eyes_px = np.full((*size_px[::-1], 3), 40, np.uint8), []
+    cell_px = np.array(size_px) // side
+    for index, row in enumerate(rows[: side**2]):
+        portrait = read_picture(row["image"])
+        zoom = (cell_px / portrait.shape[1::-1]).min()
+        small = cv2.resize(portrait, None, None, zoom, zoom, cv2.INTER_AREA)
+        left, top = cell_px * (index % side, index // side)
+        canvas[top : top + small.shape[0], left : left + small.shape[1]] = small
+        corners_px = np.array([float(row[name]) for name in CORNER_COLUMNS]).reshape(4, 2)
+        eyes_px.append(zoom * corners_px.mean(axis=0) + (left, top))
+    return canvas, np.array(eyes_px)
+
+
+def lettering(seed):
+    """A title in fat, outlined letters, which the face mesh is apt to fit."""
+    random = np.random.default_rng(seed)
+    canvas = np.full((360, 640, 3), random.integers(40, 220, 3), np.uint8)
+    for left in range(60, 560, 45):
+        letter, top = random.choice(list("aodes@8")), int(random.integers(190, 215))
+        for colour, width in (((90, 30, 10), 16), ((240, 160, 90), 8)):
+            outline = np.zeros(canvas.shape[:2], np.uint8)
+            cv2.putText(outline, letter, (left, top), cv2.FONT_HERSHEY_SIMPLEX, 3, 255, 2)
+            pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+            canvas[cv2.dilate(outline, pen) > 127] = colour
+    return cv2.GaussianBlur(canvas, (0, 0), random.uniform(1, 4))

@@ -1,27 +1,45 @@
 """From a picture to its faces: detect, fit a mesh to each, then look closely at the eyes."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from keras_gaze.faces import model_files
-from keras_gaze.faces.detector import MESH_MARGIN, Detector
-from keras_gaze.faces.face import EYE_CORNERS, Face
+from keras_gaze.faces.detector import Detection, Detector
+from keras_gaze.faces.face import EYE_CORNERS, Face, share_in_picture
 from keras_gaze.faces.litert import LiteModel
-from keras_gaze.faces.region import Pyramid, Region
+from keras_gaze.faces.region import MESH_MARGIN, UPRIGHT, Pyramid, Region
+from keras_gaze.faces.tiles import far_tiles, near_tiles, whole_view
 from keras_gaze.files import PathLike
 from keras_gaze.geometry import unit
 
 _MESH_PX, _EYE_PX = 192, 64
-_MIN_PRESENCE, _SURE_PRESENCE = 0.5, 1 - 3e-8
-_SURER = 100
+# The mesh's log-odds: the least that is considered, that of a good fit, and that above which a
+# face is surely real and the right way up.
+_MIN_LOGIT, _GOOD_LOGIT, _SURE_LOGIT = -2.0, 10.0, 15.0
+_TURNED_LEAD_LOGIT = 4.6
+# The detectors' log-odds: enough to outweigh a mesh that doubts, and to vouch for a good fit.
+_LIKELY_DETECTION_LOGIT, _SURE_DETECTION_LOGIT = 0.5, 1.2
+# The two detectors' log-odds and this share of the mesh's must add up to the minimum.
+_MESH_WEIGHT, _MIN_EVIDENCE, _AMPLE_EVIDENCE = 0.05, 1.5, 2.0
+# A mesh that says no counts for more than one that says yes.
+_DOUBT_WEIGHT = 0.4
+# The detectors doubt a face by about this much for each share of it that the edge cuts off.
+_EDGE_ALLOWANCE = 3.0
+# A crowd lowers the near detector's scores.
+_MIN_CROWD_SCORE = 0.2
 _EYE_MARGIN = 2.3
 _EYE_MESH_OUTER, _EYE_MESH_INNER = 0, 8
-_UPRIGHT = np.array([1.0, 0.0])
-# The smallest face whose gaze can be judged, and each detector's as a share of what it views.
-_SMALLEST_FACE_PX, _NEAR_SHARE, _FAR_SHARE = 83, 0.125, 0.035
+# Up to this size, the near detector's whole view does for a lone face.
+_NEAR_PICTURE_PX = 664
+# In faces: the widest view in which the near detector would show a face's neighbours.
+_NEIGHBOURHOOD = 7
+# The mesh is fitted again in its own frame until that stops moving.
+_MAX_PASSES = 4
+# Overlapping tiles detect one thing several times.
+_MAX_TRIES = 2
 _MAX_CARRIED_FRAMES = 3
 
 
@@ -44,65 +62,147 @@ class FaceFinder:
     def __call__(self, picture: np.ndarray) -> list[Face]:
         return self.search(Pyramid(picture))
 
-    def search(self, pyramid: Pyramid, known: Sequence[Face] = ()) -> list[Face]:
-        """The faces besides those that are known."""
-        whole = Region((pyramid.size_px - 1) / 2, pyramid.size_px.max(), _UPRIGHT)
-        faces = list(known)
+    def search(self, pyramid: Pyramid) -> list[Face]:
+        """Every face. Tiles take long, so they are skipped where quicker views show only one."""
+        whole = whole_view(pyramid.size_px)
+        faces = self.search_near(pyramid, whole, [])
+        faces += self.search_far(pyramid, faces)
+        if len(faces) == 1 and (side_px := _NEIGHBOURHOOD * faces[0].size_px) < whole.side_px:
+            # It may be all that the whole views show of a crowd.
+            around = Region(faces[0].eye_corners_px.mean(axis=0), side_px, UPRIGHT)
+            faces += self.search_near(pyramid, around, faces)
+        if len(faces) != 1:
+            faces += self.search_tiles(pyramid, near_tiles(pyramid.size_px), faces)
+        return sorted(faces, key=lambda face: -face.size_px)
 
-        def add(regions: list[Region]) -> None:
-            for region in regions:
-                if not any(face.contains(region.centre_px) for face in faces):
-                    face = self._fit_either_way_up(pyramid, region)
-                    if face and not any(other.overlaps(face) for other in faces):
-                        faces.append(face)
+    def search_near(self, pyramid: Pyramid, view: Region, known: Sequence[Face]) -> list[Face]:
+        """New faces that are a seventh of this view, or more."""
+        return self._fit_new(pyramid, self._near(pyramid, view), known)
 
-        add(self._near(pyramid, whole))
-        if not faces or whole.side_px * _NEAR_SHARE > _SMALLEST_FACE_PX:
-            for view in (whole, *_tiles(pyramid.size_px)):
-                add(self._far(pyramid, view))
-        return sorted(faces[len(known) :], key=lambda face: -face.size_px)
+    def search_tiles(
+        self, pyramid: Pyramid, tiles: Iterable[Region], known: Sequence[Face]
+    ) -> list[Face]:
+        """As `search_near`, for several views that may be crowded."""
+        found = [each for tile in tiles for each in self._near(pyramid, tile, _MIN_CROWD_SCORE)]
+        return self._fit_new(pyramid, found, known)
+
+    def search_far(self, pyramid: Pyramid, known: Sequence[Face]) -> list[Face]:
+        """New faces of any size that are not in a crowd."""
+        if known and pyramid.size_px.max() <= _NEAR_PICTURE_PX:
+            return []
+        views = [whole_view(pyramid.size_px), *far_tiles(pyramid.size_px)]
+        found = [each for view in views for each in self._far(pyramid, view)]
+        return self._fit_new(pyramid, found, known)
+
+    def is_real(self, pyramid: Pyramid, face: Face, sure_logit: float = _GOOD_LOGIT) -> bool:
+        """The mesh also fits lettering and logos, and is as sure of them as of a masked face.
+
+        So unless its log-odds reach `sure_logit`, the detectors look again, upright and close by.
+        """
+        if face.presence_logit >= sure_logit:
+            return True
+        beyond_edge = 1 - share_in_picture(face.box_px, pyramid.size_px)
+        evidence = _MESH_WEIGHT * face.presence_logit + _EDGE_ALLOWANCE * min(beyond_edge, 1 / 3)
+        evidence += _DOUBT_WEIGHT * min(face.presence_logit, 0)
+        evidence += self._near.logit_at_centre(pyramid, face.region, radius=0.2)
+        if evidence >= _AMPLE_EVIDENCE:
+            return True
+        wide = replace(face.region, side_px=2.5 * face.region.side_px)
+        return evidence + self._far.logit_at_centre(pyramid, wide, radius=0.08) >= _MIN_EVIDENCE
 
     def refit(self, pyramid: Pyramid, earlier: Face) -> Face | None:
         """The same face, in the next frame."""
-        return self._fit(pyramid, _region_around(earlier.mesh_px[:, :2]), earlier)
+        face = self._fit(pyramid, earlier.region, earlier)
+        return face if face and (face.presence_logit > 0 or self.is_real(pyramid, face)) else None
 
     def near(self, picture: np.ndarray, centre_px: np.ndarray, size_px: float) -> Face | None:
         """An upright face of about this place and size. It is quicker than a search."""
-        return self._fit(Pyramid(picture), Region(centre_px, size_px * MESH_MARGIN, _UPRIGHT))
+        region = Region(centre_px, size_px * MESH_MARGIN, UPRIGHT)
+        return self._fit(Pyramid(picture), region, min_logit=0)
 
-    def _fit_either_way_up(self, pyramid: Pyramid, region: Region) -> Face | None:
+    def _fit_new(
+        self, pyramid: Pyramid, detections: Iterable[Detection], known: Sequence[Face]
+    ) -> list[Face]:
+        faces = list(known)
+        failed: list[Region] = []
+        for detection in sorted(detections, key=lambda each: -each.logit):
+            centre_px = detection.region.centre_px
+            tries = sum(math.dist(centre_px, each.centre_px) < each.side_px / 5 for each in failed)
+            if tries >= _MAX_TRIES or any(face.contains(centre_px) for face in faces):
+                continue
+            face = self._examine(pyramid, detection)
+            is_new = face and not any(other.overlaps(face) for other in faces)
+            sure_logit = _GOOD_LOGIT if detection.logit > _SURE_DETECTION_LOGIT else _SURE_LOGIT
+            if face and is_new and self.is_real(pyramid, face, sure_logit):
+                faces.append(face)
+            else:
+                failed.append(detection.region)
+        return faces[len(known) :]
+
+    def _examine(self, pyramid: Pyramid, detection: Detection) -> Face | None:
+        """Where either model is unsure, the face is detected again from close by.
+
+        A coarse view can frame a face so badly that the mesh fails, or settles on its brow.
+        """
+        face = self._fit_either_way_up(pyramid, detection) if detection.logit > 0 else None
+        if face and face.presence_logit >= _GOOD_LOGIT:
+            return face
+        around = face.region if face else detection.region
+        view = Region(around.centre_px, 1.5 * around.side_px, UPRIGHT)
+        for close in self._near(pyramid, view, min_score=0.5):
+            if np.abs(close.region.centre_px - around.centre_px).max() < around.side_px / 3:
+                if face:
+                    return self._fit(pyramid, close.region, min_logit=face.presence_logit) or face
+                return self._fit_either_way_up(pyramid, close)
+        return face
+
+    def _fit_either_way_up(self, pyramid: Pyramid, detection: Detection) -> Face | None:
         """The models see an upright face in one that is upside down, but are less sure of it."""
-        face = self._fit(pyramid, region)
-        if face and face.presence < _SURE_PRESENCE:
-            around = _region_around(face.mesh_px[:, :2])
-            turned = self._fit(pyramid, replace(around, across=-around.across))
-            if turned and 1 - turned.presence < (1 - face.presence) / _SURER:
+        min_logit = _MIN_LOGIT if detection.logit > _LIKELY_DETECTION_LOGIT else 0
+        face = self._fit(pyramid, detection.region, min_logit=min_logit)
+        if face and face.presence_logit < _SURE_LOGIT:
+            region = replace(face.region, across=-face.region.across)
+            turned = self._fit(pyramid, region, min_logit=0)
+            if turned and turned.presence_logit > face.presence_logit + _TURNED_LEAD_LOGIT:
                 return turned
         return face
 
-    def _fit(self, pyramid: Pyramid, region: Region, earlier: Face | None = None) -> Face | None:
-        for _ in range(2):
-            points, logit = self._face_mesh(region.patch(pyramid, _MESH_PX))
-            presence = float(1 + np.tanh(logit.item() / 2)) / 2
-            if presence < _MIN_PRESENCE:
+    def _fit(
+        self,
+        pyramid: Pyramid,
+        region: Region,
+        earlier: Face | None = None,
+        min_logit: float = _MIN_LOGIT,
+    ) -> Face | None:
+        fits: list[Face] = []
+        for _ in range(_MAX_PASSES):
+            points, logits = self._face_mesh(region.patch(pyramid, _MESH_PX, repeat_edge=True))
+            if (logit := logits.item()) < min_logit:
                 return None
             fractions = points.reshape(-1, 3) / _MESH_PX
             depths_px = fractions[:, 2] * region.side_px
             mesh_px = np.column_stack([region.to_picture(fractions[:, :2]), depths_px])
-            framed, region = region, _region_around(mesh_px[:, :2])
-            if region.is_like(framed):
+            face = Face(mesh_px, mesh_px[EYE_CORNERS, :2], logit)
+            framed, region = region, face.region
+            fits.append(face)
+            if region.is_like(framed) or (len(fits) > 1 and logit < _GOOD_LOGIT):
                 break
             earlier = None
-        rough_px = mesh_px[EYE_CORNERS, :2]
+        if logit < _SURE_LOGIT:
+            # An unsure fit may have wandered off. The first pass was framed only roughly.
+            face = max(fits[1:] or fits, key=lambda fit: fit.presence_logit)
         if self._rough_corners:
-            return Face(mesh_px, rough_px, presence)
+            return face
+        rough_px = face.eye_corners_px
         if earlier and earlier.carried_frames < _MAX_CARRIED_FRAMES:
             # What the close look adds to the mesh changes slowly, and costs twice the mesh.
             corners_px = rough_px + earlier.eye_corners_px - earlier.mesh_px[EYE_CORNERS, :2]
-            return Face(mesh_px, corners_px, presence, earlier.carried_frames + 1)
+            return replace(
+                face, eye_corners_px=corners_px, carried_frames=earlier.carried_frames + 1
+            )
         right = self._eye_corners(pyramid, rough_px[0], rough_px[1], mirrored=False)
         left = self._eye_corners(pyramid, rough_px[2], rough_px[3], mirrored=True)
-        return Face(mesh_px, np.concatenate([right, left[::-1]]), presence)
+        return replace(face, eye_corners_px=np.concatenate([right, left[::-1]]))
 
     def _eye_corners(
         self, pyramid: Pyramid, start_px: np.ndarray, end_px: np.ndarray, mirrored: bool
@@ -110,25 +210,6 @@ class FaceFinder:
         """Outer, then inner. The model knows only right eyes, so a left one is mirrored."""
         side_px = float(np.linalg.norm(end_px - start_px)) * _EYE_MARGIN
         region = Region((start_px + end_px) / 2, side_px, unit(end_px - start_px), mirrored)
-        outline, _ = self._eye_mesh(region.patch(pyramid, _EYE_PX))
+        outline, _ = self._eye_mesh(region.patch(pyramid, _EYE_PX, repeat_edge=True))
         corners = outline.reshape(-1, 3)[[_EYE_MESH_OUTER, _EYE_MESH_INNER], :2]
         return region.to_picture(corners / _EYE_PX)
-
-
-def _tiles(size_px: np.ndarray) -> Iterator[Region]:
-    """For a large picture. They overlap by more than any face that the whole view misses."""
-    side_px = _SMALLEST_FACE_PX / _FAR_SHARE
-    if size_px.max() > side_px:
-        step_px = max(side_px - 1.5 * _FAR_SHARE * size_px.max(), side_px / 2)
-        counts = np.ceil(np.maximum(size_px - side_px, 0) / step_px).astype(int) + 1
-        ends_px = np.maximum(size_px - side_px / 2, side_px / 2)
-        axes = (np.linspace(side_px / 2, *each) for each in zip(ends_px, counts, strict=True))
-        yield from (Region(np.array(centre), side_px, _UPRIGHT) for centre in product(*axes))
-
-
-def _region_around(mesh_px: np.ndarray) -> Region:
-    across = unit(mesh_px[EYE_CORNERS[3]] - mesh_px[EYE_CORNERS[0]])
-    axes = np.array([across, (-across[1], across[0])])
-    upright = axes @ mesh_px.T
-    low, high = upright.min(axis=1), upright.max(axis=1)
-    return Region((low + high) / 2 @ axes, (high - low).max() * MESH_MARGIN, across)

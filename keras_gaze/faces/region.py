@@ -8,6 +8,10 @@ import numpy as np
 
 from keras_gaze.errors import GazeError
 
+UPRIGHT = np.array([1.0, 0.0])
+# The side of the face mesh's region, in faces.
+MESH_MARGIN = 1.5
+
 
 def require_rgb(picture: np.ndarray) -> None:
     if not isinstance(picture, np.ndarray):
@@ -59,12 +63,21 @@ class Region:
         flip = -1 if self.mirrored else 1
         return self.centre_px + (fractions - 0.5) @ [[flip * x, flip * y], [-y, x]] * self.side_px
 
-    def patch(self, pyramid: Pyramid, size_px: int) -> np.ndarray:
-        """A float32 batch of one, from 0 to 1."""
-        picture, pixel_px = pyramid.level(max(0, int(np.log2(1.3 * self.side_px / size_px))))
-        first_pixels = (np.array([[0, 0], [1, 0], [0, 1]]) + 0.5) / size_px
-        origin, right, down = (self.to_picture(first_pixels) + 0.5) / pixel_px - 0.5
-        to_level = np.column_stack([right - origin, down - origin, origin])
+    def patch(self, pyramid: Pyramid, size_px: int, repeat_edge: bool = False) -> np.ndarray:
+        """A float32 batch of one, from 0 to 1. By default it is black beyond the picture."""
+        picture, pixel_px = pyramid.level(max(0, int(math.log2(1.3 * self.side_px / size_px))))
+        # Plain floats, because this runs for every face of every frame.
+        step, middle = self.side_px / size_px / pixel_px, (size_px - 1) / 2
+        x, y = (step * each for each in self.across.tolist())
+        flip = -1 if self.mirrored else 1
+        centre_x, centre_y = ((each + 0.5) / pixel_px - 0.5 for each in self.centre_px.tolist())
+        to_level = np.array(
+            [
+                [flip * x, -y, centre_x - middle * (flip * x - y)],
+                [flip * y, x, centre_y - middle * (flip * y + x)],
+            ]
+        )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        patch = cv2.warpAffine(picture, to_level, (size_px, size_px), flags=flags)
+        border = cv2.BORDER_REPLICATE if repeat_edge else cv2.BORDER_CONSTANT
+        patch = cv2.warpAffine(picture, to_level, (size_px, size_px), None, flags, border)
         return patch[None] * np.float32(1 / 255)
