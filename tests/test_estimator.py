@@ -161,10 +161,10 @@ def test_numbers_stay_with_their_faces_through_a_change_of_size_and_an_absence()
         gazes = tracker(scene(*[left] * (not 8 <= index < 14), *[right] * (index > 0)), index / 25)
         numbers.append({"left" if g.box_px[0] < 300 else "right": g.face for g in gazes})
     assert numbers[4] == {"left": 0} and numbers[5] == numbers[-1] == {"left": 0, "right": 1}
-    assert numbers[10] == {"right": 1} and tracker.owner == 0
-    assert tracker(scene(right), 1.1)[0].face == 1 and tracker.owner == 0
+    assert numbers[10] == {"right": 1} and tracker.subject == 0
+    assert tracker(scene(right), 1.1)[0].face == 1 and tracker.subject == 0
     assert tracker(scene(), 1.2) == tracker(scene(), 9) == []
-    assert tracker(scene(left), 9.1)[0].face == tracker.owner == 2
+    assert tracker(scene(left), 9.1)[0].face == tracker.subject == 2
 
 
 def test_a_still_face_hardly_wavers_and_less_when_smoothed():

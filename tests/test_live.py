@@ -129,6 +129,24 @@ def test_a_lost_face_is_explained_and_a_second_tab_takes_over(open_page, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
+def test_the_followed_face_is_marked_and_a_click_chooses_another(open_page, tmp_path):
+    def subject_is(face):
+        return lambda reply: any(
+            each["face"] == face and each["is_subject"] for each in reply.json().get("faces", [])
+        )
+
+    with serving(GazeEstimator(), tmp_path / "out") as server:
+        page = open_page(server.url, [scene((150, 180, 1), (480, 180, 0.7))])
+        expect(page.locator("#choose")).to_be_visible()
+        page.wait_for_event("response", subject_is(0))
+        box = page.locator("#preview").bounding_box()
+        # The preview is mirrored, so the smaller face is at its left.
+        page.mouse.click(box["x"] + box["width"] / 4, box["y"] + box["height"] / 2)
+        page.wait_for_event("response", subject_is(1))
+        screenshot(page, "chosen")
+        page.close()
+
+
 def test_other_sites_cannot_talk_to_it(tmp_path):
     def status(method, path, **headers):
         connection = http.client.HTTPConnection(*server.server_address)

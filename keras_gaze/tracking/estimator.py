@@ -1,5 +1,6 @@
 """From a picture to the gaze of each face in it."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -12,13 +13,15 @@ from keras_gaze.files import PathLike
 from keras_gaze.geometry import CROP_NAMES, Camera, cut_crops, read_camera
 from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
-from keras_gaze.geometry.head_pose import eye_centres
+from keras_gaze.geometry.head_pose import SIX_POINT_MODEL_MM, eye_centres
 from keras_gaze.presets import DEFAULT_PRESET
 from keras_gaze.tracking.gaze import Gaze, View
 from keras_gaze.tracking.network import Network
 from keras_gaze.tracking.profile import Profile
+from keras_gaze.tracking.subject import SubjectChoice, SubjectSelector, checked_choice
 
 MIN_EYE_DISTANCE_PX = 30
+_EYES_APART_MM = math.dist(*eye_centres(SIX_POINT_MODEL_MM))
 _FIELDS_OF_VIEW_DEG = (1, 150)
 # In eye distances. The mesh tends to put eyes that are beyond the edge just inside it.
 _EDGE_MARGIN = 0.3
@@ -33,8 +36,10 @@ class GazeEstimator:
         model: A preset, a run folder, a LiteRT export or a .keras file.
         camera, field_of_view_deg: Give one if you know it. The angle is along the longer side.
         mirrored: The pictures are mirror images. The answers are those for the true ones.
-        max_faces: Keep only that many, the largest.
-        profile: Corrects the largest face's gaze, and adds its point on the screen.
+        max_faces: Keep only that many: the subject, then the largest that can be judged.
+        profile: Corrects the subject's gaze, and adds its point on the screen.
+        subject: A face's number, or a pixel (x, y) inside its box. By default the subject is
+            the largest face that can be judged.
     """
 
     def __init__(
@@ -46,6 +51,7 @@ class GazeEstimator:
         mirrored: bool = False,
         max_faces: int | None = None,
         profile: Profile | PathLike | None = None,
+        subject: SubjectChoice | None = None,
     ) -> None:
         if camera and field_of_view_deg is not None:
             raise GazeError("Give a camera or a field of view, not both.")
@@ -56,6 +62,7 @@ class GazeEstimator:
             )
         if max_faces is not None and max_faces < 1:
             raise GazeError(f"max_faces is {max_faces}. It must be 1 or more.")
+        self.subject = checked_choice(subject)
         self.network = model if isinstance(model, Network) else Network.open(model)
         self.profile = profile if isinstance(profile, Profile | None) else Profile.load(profile)
         if self.profile:
@@ -75,12 +82,18 @@ class GazeEstimator:
         It is used only if the estimator was given no camera, field of view or profile.
         """
         picture, view = self.true_picture(picture, field_of_view_deg)
-        faces = self.finder(picture)[: self.max_faces]
-        gazes = [gaze for face in faces if (gaze := self.gaze_of(face, picture, view))]
+        gazes = [
+            gaze for face in self.finder(picture) if (gaze := self.gaze_of(face, picture, view))
+        ]
         gazes = [replace(gaze, face=number) for number, gaze in enumerate(gazes)]
-        if self.profile and gazes:
-            gazes[0] = self.profile.apply(gazes[0])
-        return gazes
+        if not (self.profile or self.max_faces):
+            return gazes
+        selector = SubjectSelector(self.subject)
+        selector.update(gazes)
+        return [
+            self.profile.apply(gaze) if self.profile and gaze.face == selector.subject else gaze
+            for gaze in selector.keep(gazes, self.max_faces)
+        ]
 
     def true_picture(
         self, picture: np.ndarray, field_of_view_deg: float | None = None
@@ -105,12 +118,13 @@ class GazeEstimator:
             pose = face.pose(view.camera)
         except GazeError:
             return None
-        corners_px = np.sort(view.as_given(face.box_px.reshape(2, 2)), axis=0)
+        box_px = face.box_px
+        if view.mirrored:
+            box_px = np.sort(view.as_given(box_px.reshape(2, 2)), axis=0).ravel()
         origin_mm = pose.place(REFERENCE_POINTS_MM[self.network.gaze_origin])
-        gaze = Gaze(0, corners_px.ravel(), pose, view, origin_mm)
+        gaze = Gaze(0, box_px, pose, view, origin_mm)
         # As a frontal face would show them: a turned one is no coarser.
-        eyes_apart_mm = np.linalg.norm(np.subtract(*pose.eye_centres_mm))
-        eyes_apart_px = eyes_apart_mm * view.camera.matrix[0, 0] / origin_mm[2]
+        eyes_apart_px = _EYES_APART_MM * view.camera.matrix[0, 0] / origin_mm[2]
         if eyes_apart_px < MIN_EYE_DISTANCE_PX:
             return replace(gaze, too_small=True)
         eyes_px = eye_centres(face.eye_corners_px)

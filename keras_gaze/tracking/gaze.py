@@ -68,6 +68,11 @@ class Gaze:
         return next((name.replace("_", " ") for name in FLAGS if getattr(self, name)), "")
 
     @property
+    def can_be_judged(self) -> bool:
+        """There is no `flag`, or only closed eyes, which may be a blink."""
+        return not any(getattr(self, name) for name in FLAGS if name != "eyes_closed")
+
+    @property
     def pitch_deg(self) -> float | None:
         return None if self.direction is None else float(to_angles_deg(self.direction)[0])
 

@@ -15,8 +15,9 @@ class Smoother:
 
     def __call__(self, value: np.ndarray, time_s: float) -> np.ndarray:
         if self.value is not None:
+            change = value - self.value
             by_time = -math.expm1(-abs(time_s - self._time_s) / self._time_constant_s)
-            by_change = min(1.0, float(np.linalg.norm(value - self.value)) / self._jump) ** 3
-            value = self.value + max(by_time, by_change) * (value - self.value)
+            by_change = min(1.0, math.hypot(*change.tolist()) / self._jump) ** 3
+            value = self.value + max(by_time, by_change) * change
         self.value, self._time_s = value, time_s
         return value

@@ -1,4 +1,4 @@
-"""Gaze through a video: lasting numbers, steady angles, and a profile that stays with its owner."""
+"""Gaze through a video: lasting numbers, steady angles, and a subject who is kept."""
 
 import math
 from collections import defaultdict
@@ -7,29 +7,26 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from keras_gaze.errors import GazeError
-from keras_gaze.faces import Face
 from keras_gaze.faces.follower import FaceFollower
 from keras_gaze.geometry import unit
 from keras_gaze.tracking.estimator import GazeEstimator
 from keras_gaze.tracking.gaze import Gaze
 from keras_gaze.tracking.smoothing import Smoother
+from keras_gaze.tracking.subject import SubjectChoice, SubjectSelector, checked_choice
 
 _SACCADE_DEG, _HEAD_JUMP_MM = 4.0, 20.0
-_SEAT_TIME_CONSTANT_S = 10.0
 
 
 @dataclass
 class _Person:
     direction: Smoother = field(default_factory=lambda: Smoother(math.radians(_SACCADE_DEG)))
     origin_mm: Smoother = field(default_factory=lambda: Smoother(_HEAD_JUMP_MM))
-    seen_beside_owner: bool = False
 
 
 class GazeTracker:
     """Call it with each frame of one video and its time, for a `Gaze` a face, by number.
 
-    The first largest face is the `owner`, to whom the `profile` applies. Faces are not recognised,
-    so once the owner is long lost, it passes to a new face that appears where the owner sat.
+    The `profile` applies to the `subject`, whom the estimator's `max_faces` always keeps.
 
     Args:
         search_interval_s: How often to look for new faces, while any is being followed.
@@ -49,42 +46,42 @@ class GazeTracker:
         self._follower = FaceFollower(self._estimator.finder, search_interval_s)
         self._smooth = smooth
         self._people: defaultdict[int, _Person] = defaultdict(_Person)
-        self._seat = Smoother(math.inf, _SEAT_TIME_CONSTANT_S)
+        self._selector = SubjectSelector(self._estimator.subject)
         self.profile = self._estimator.profile
-        self.owner: int | None = None
+
+    @property
+    def subject(self) -> int | None:
+        """The number of the face that is followed, which may be out of view."""
+        return self._selector.subject
+
+    def choose(self, subject: SubjectChoice | None) -> None:
+        """From the next frame, follow the face of this number, or at this pixel (x, y).
+
+        With None the subject is chosen afresh, as at the start of a video.
+        """
+        self._selector = SubjectSelector(checked_choice(subject))
 
     def __call__(self, picture: np.ndarray, time_s: float) -> list[Gaze]:
         picture, view = self._estimator.true_picture(picture)
-        faces = self._follower(picture, time_s)
+        faces, max_faces = self._follower(picture, time_s), self._estimator.max_faces
         for number in [n for n in self._people if not self._follower.remembers(n)]:
             del self._people[number]
-        by_size = sorted(faces, key=lambda number: -faces[number].size_px)
-        self._keep_owner(faces, by_size, time_s)
-        if self.profile:
-            by_size.sort(key=lambda number: number != self.owner)
-        gazes = []
-        for number in sorted(by_size[: self._estimator.max_faces]):
-            if gaze := self._estimator.gaze_of(faces[number], picture, view):
-                gaze = replace(gaze, face=number)
-                gaze = self._steadied(gaze, time_s) if self._smooth else gaze
-                if self.profile and number == self.owner:
-                    gaze = self.profile.apply(gaze)
-                gazes.append(gaze)
-        return gazes
-
-    def _keep_owner(self, faces: dict[int, Face], by_size: list[int], time_s: float) -> None:
-        def could_be_owner(number: int) -> bool:
-            if self._seat.value is None:
-                return True
-            gap_px = np.abs(faces[number].box_px - self._seat.value).max()
-            return gap_px < faces[number].size_px and not self._people[number].seen_beside_owner
-
-        if self.owner is None or not self._follower.remembers(self.owner):
-            self.owner = next(filter(could_be_owner, by_size), self.owner)
-        if self.owner in faces:
-            self._seat(faces[self.owner].box_px, time_s)
-            for number in faces:
-                self._people[number].seen_beside_owner = number != self.owner
+        # The network need not run on faces that cannot be kept.
+        only_subject = max_faces == 1 and self._selector.is_settled_on(faces)
+        gazes = [
+            replace(gaze, face=number)
+            for number, face in faces.items()
+            if (number == self.subject or not only_subject)
+            and (gaze := self._estimator.gaze_of(face, picture, view))
+        ]
+        self._selector.update(gazes, time_s, faces, self._follower.remembers)
+        gazes = self._selector.keep(gazes, max_faces)
+        if self._smooth:
+            gazes = [self._steadied(gaze, time_s) for gaze in gazes]
+        return [
+            self.profile.apply(gaze) if self.profile and gaze.face == self.subject else gaze
+            for gaze in gazes
+        ]
 
     def _steadied(self, gaze: Gaze, time_s: float) -> Gaze:
         person, direction = self._people[gaze.face], gaze.direction

@@ -7,7 +7,7 @@ const ADVICE = {
   "tracking": "",
   "eyes closed": "",
   "no face": "No face is in view. Sit before the camera, with light on your face.",
-  "someone else": "Go back to where you sat, or reload the page to start from here.",
+  "someone else": "Go back to where you sat, or click your face in the preview.",
   "other screen": "The profile is for a screen of another size, or another zoom. Calibrate again.",
   "cut off": "An eye is out of view. Move toward the middle of the picture.",
   "too small": "Your face is too small to judge. Come nearer.",
@@ -29,6 +29,7 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let targetPx = null;
 let isCalibrating = false;
 let hint = "";
+let shownFaces = [];
 
 function advise(text) {
   $("advice").textContent = text;
@@ -39,8 +40,10 @@ function drawPreview(frame, faces) {
   const pen = Object.assign($("preview"), { width: frame.width, height: frame.height }).getContext("2d");
   pen.drawImage(frame, 0, 0);
   pen.lineWidth = frame.width / 320;
-  for (const { box: [left, top, right, bottom], arrows } of faces) {
-    pen.strokeStyle = "#fff8";
+  shownFaces = faces;
+  $("choose").hidden = faces.every((face) => face.is_subject);
+  for (const { box: [left, top, right, bottom], arrows, is_subject } of faces) {
+    pen.strokeStyle = is_subject ? "#3cff5a" : "#fff8";
     pen.strokeRect(left, top, right - left, bottom - top);
     pen.strokeStyle = "#3cff5a";
     for (const [[x0, y0], [x, y]] of arrows) {
@@ -126,6 +129,12 @@ $("controls").addEventListener("submit", async (event) => {
 $("show").addEventListener("click", () => {
   hint = "Esc leaves this view.";
   stage.open();
+});
+$("preview").addEventListener("click", ({ target, offsetX, offsetY }) => {
+  // Offsets are in the canvas's own frame, so they hold when it is mirrored.
+  const [x, y] = [(offsetX * target.width) / target.clientWidth, (offsetY * target.height) / target.clientHeight];
+  const clicked = shownFaces.find(({ box: [left, top, right, bottom] }) => left <= x && x <= right && top <= y && y <= bottom);
+  if (clicked) ask("choose", { face: clicked.face }).catch((error) => advise(error.message));
 });
 const mirrorPreview = () => $("preview").classList.toggle("mirrored", $("mirror").checked);
 $("mirror").addEventListener("change", mirrorPreview);

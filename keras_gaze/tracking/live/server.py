@@ -67,6 +67,8 @@ class LiveServer(ThreadingHTTPServer):
                 return self._sitting.frame(decode_picture(body), numbers("time_s", 1)[0], target_px)
             if action == "/forget":
                 self._sitting.forget_targets()
+            elif action == "/choose":
+                self._sitting.choose(int(query["face"]))
             elif action == "/calibrate":
                 self._sitting.calibrate(
                     screen_size_px=numbers("size_px", 2),

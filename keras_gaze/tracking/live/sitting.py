@@ -50,7 +50,7 @@ class Sitting:
     ) -> dict[str, Any]:
         self._tracker.profile = None if target_px else self._profile
         gazes = self._tracker(picture, time_s)
-        own = next((gaze for gaze in gazes if gaze.face == self._tracker.owner), None)
+        own = next((gaze for gaze in gazes if gaze.face == self._tracker.subject), None)
         if target_px:
             if target_px in self._looks or len(self._looks) < MAX_TARGETS:
                 self._looks[target_px].extend([own] if own else [])
@@ -58,11 +58,24 @@ class Sitting:
             self._record(time_s, gazes)
         point_px = None if own is None or own.eyes_closed else own.screen_px
         return {
-            "faces": [{"box": g.box_px.tolist(), "arrows": g.arrows_px().tolist()} for g in gazes],
+            "faces": [
+                {
+                    "face": gaze.face,
+                    "is_subject": gaze is own,
+                    "box": gaze.box_px.tolist(),
+                    "arrows": gaze.arrows_px().tolist(),
+                }
+                for gaze in gazes
+            ],
             "state": _state(own, gazes),
             "point_px": None if point_px is None else point_px.tolist(),
             "saved": self._saved,
         }
+
+    def choose(self, face: int) -> None:
+        """Looks that were gathered so far are someone else's."""
+        self._tracker.choose(face)
+        self._looks.clear()
 
     def forget_targets(self) -> None:
         self._looks.clear()
