@@ -20,7 +20,7 @@ from renderer.facekit import read_facekit
 from renderer.head import Head
 from renderer.individual import Individual, draw_individual
 from renderer.shot import Shot
-from renderer.studio import Studio
+from renderer.studio import Conditions, Studio
 
 # 24 inches, with the camera just above it. Calibration is told only its pixels and its width.
 SCREEN = Screen((1920, 1080), (0, 0), 531, (10, 20, -5), (4, 0, 0))
@@ -38,9 +38,8 @@ def webcam_picture(
     turn, sight_mm = normalisation_toward(head_mm, np.eye(3)), SCREEN.place(target_px) - head_mm
     head_deg, gaze_deg = to_angles_deg(turn.apply([(0, 0, -1), sight_mm]))
     shot = Shot(head_deg, 0, gaze_deg, *np.linalg.norm([head_mm, sight_mm], axis=1))
-    photo = studio.photograph(person, shot, chance, 1.8)
-    height_px, width_px, _ = photo.picture.shape
-    from_studio = np.linalg.inv(Camera.centred(width_px, height_px, photo.focal_px).matrix)
+    photo = studio.photograph(person, shot, chance, Conditions(px_per_mm=1.8))
+    from_studio = np.linalg.inv(photo.camera.matrix)
     warp = Camera.centred(*WEBCAM_PX).matrix @ turn.rotation.T @ from_studio
     return cv2.warpPerspective(photo.picture, warp, WEBCAM_PX, borderMode=cv2.BORDER_REPLICATE)
 

@@ -12,21 +12,43 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from PIL import Image
 from tqdm import tqdm
 
 from keras_gaze.datasets.manifest import CORNER_COLUMNS
 from keras_gaze.errors import GazeError
 from keras_gaze.files import claim_folder, staged
+from keras_gaze.geometry import pose_from_eye_corners
 from renderer.facekit import read_facekit
-from renderer.portraits import FIRST_RESERVED_SEED, Settings, portraits
-from renderer.studio import VIEWS_MM
+from renderer.portraits import FIRST_RESERVED_SEED, POSES, Portrait, Settings, portraits
+from renderer.studio import CLOSED_BELOW_MM, VIEWS_MM, Photo
 
 _SETTINGS_FILE, _ROWS_FILE = "render.json", "rows.csv"
+_JPEG_QUALITY = 88
+_TARGET_COLUMNS = ("target_x_mm", "target_y_mm", "target_z_mm")
 
 
 def _subject(settings: Settings, number: int) -> str:
     return f"r{settings.seed}-{number:06d}"
+
+
+def _target_mm(portrait: Portrait) -> np.ndarray:
+    """`prepare` takes every head to be of one size, so the scene is scaled to match."""
+    photo = portrait.photo
+    pose = pose_from_eye_corners(photo.eye_corners_px, portrait.shot.head_deg, photo.camera)
+    between_mm = np.array([0, 0, portrait.shot.distance_mm])
+    scale = pose.translation_mm[2] / between_mm[2]
+    return pose.translation_mm + scale * (photo.target_mm - between_mm)
+
+
+def _eye_labels(photo: Photo) -> dict[str, float]:
+    labels: dict[str, float] = {"eyes_closed": int(photo.openings_mm.max() < CLOSED_BELOW_MM)}
+    for index, side in enumerate(("right", "left")):
+        labels[f"{side}_opening_mm"] = photo.openings_mm[index]
+        labels[f"{side}_visibility"] = photo.visibility[index]
+    return labels
 
 
 def render_person(facekit: Path, folder: Path, settings: Settings, number: int) -> None:
@@ -36,7 +58,7 @@ def render_person(facekit: Path, folder: Path, settings: Settings, number: int) 
         draft.mkdir()
         for index, portrait in enumerate(portraits(facekit, settings, number)):
             name, shot, photo = f"{index:03d}.jpg", portrait.shot, portrait.photo
-            (draft / name).write_bytes(portrait.jpeg)
+            Image.fromarray(photo.picture).save(draft / name, quality=_JPEG_QUALITY)
             rows.append(
                 {
                     "image": f"{subject}/{name}",
@@ -45,9 +67,12 @@ def render_person(facekit: Path, folder: Path, settings: Settings, number: int) 
                     **dict(zip(("head_pitch_deg", "head_yaw_deg"), shot.head_deg, strict=True)),
                     "focal_px": photo.focal_px,
                     **dict(zip(CORNER_COLUMNS, photo.eye_corners_px.ravel(), strict=True)),
+                    **_eye_labels(photo),
                     **portrait.traits,
                 }
             )
+            if settings.poses == "sitting":
+                rows[-1] |= dict(zip(_TARGET_COLUMNS, _target_mm(portrait), strict=True))
         pd.DataFrame(rows).to_csv(draft / _ROWS_FILE, index=False, float_format="%.2f")
 
 
@@ -79,6 +104,9 @@ def main() -> None:
     add("--view", choices=VIEWS_MM, default=Settings.view)
     add("--px-per-mm", type=float, nargs=2, default=Settings.px_per_mm, metavar=("LOW", "HIGH"))
     add("--blinks", type=float, default=Settings.blinks, help="the share of pictures with a blink")
+    add("--hands", type=float, default=Settings.hands, help="the share with a hand over an eye")
+    add("--poor-cameras", type=float, default=Settings.poor_cameras, help="the share by a webcam")
+    add("--poses", choices=POSES, default=Settings.poses, help="sitting: one screen, one light")
     add("--jobs", type=int, default=os.cpu_count())
     options = vars(parser.parse_args())
     if min(options["people"], options["pictures"], options["jobs"]) < 1:
@@ -87,6 +115,8 @@ def main() -> None:
         parser.error(f"--seed must be 0 to {FIRST_RESERVED_SEED - 1}.")
     if not 0.2 <= options["px_per_mm"][0] <= options["px_per_mm"][1] <= 2:
         parser.error("--px-per-mm must run from low to high, within 0.2 to 2.")
+    if not all(0 <= options[name] <= 1 for name in ("blinks", "hands", "poor_cameras")):
+        parser.error("--blinks, --hands and --poor-cameras are shares, from 0 to 1.")
     settings = Settings(**{name: options.pop(name) for name in asdict(Settings())})
     try:
         print(render(settings=settings, **options))

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from keras_gaze import GazeError, read_manifest
+from keras_gaze.geometry import to_angles_deg
 from render_faces import render
 from renderer.chance import Chance
 from renderer.eyeball import Eyeball
@@ -15,7 +16,8 @@ from renderer.head import Head
 from renderer.individual import draw_individual
 from renderer.portraits import Settings
 from renderer.shot import Shot
-from renderer.studio import Studio
+from renderer.spectacles import draw_spectacles
+from renderer.studio import Conditions, Studio
 
 EYEBALL = Eyeball(12, 7.8, 5.8, 0.5, kappa_rad=(0, 0), pivots_mm=(0, 0))
 
@@ -31,9 +33,12 @@ def photograph(facekit):
     colouring = person.colouring | no_blue | {"iris_rgb": (0, 0, 1), "lash_opacity": 0}
     person = replace(person, eyeball=EYEBALL, colouring=colouring, hair=None, spectacles=None)
 
-    def take(gaze_deg, head_deg=(0, 0), blink=0.0):
+    def take(gaze_deg, head_deg=(0, 0), spectacles=None, **conditions):
         shot = Shot(np.array(head_deg), 0, np.array(gaze_deg), distance_mm=2000, fixation_mm=1e6)
-        return studio.photograph(person, shot, Chance(3), px_per_mm=2, blink=blink)
+        wearer = replace(person, spectacles=spectacles and spectacles(person))
+        return studio.photograph(
+            wearer, shot, Chance(3), Conditions(poor_camera_share=0, **conditions)
+        )
 
     return take
 
@@ -60,8 +65,46 @@ def test_the_irises_move_as_the_labels_say(photograph):
 
 def test_a_blink_hides_the_irises(photograph):
     open_eyes, shut = photograph((0, 0)), photograph((0, 0), blink=1)
-    assert open_eyes.opening_mm > 7 and shut.opening_mm < 2.5
+    assert open_eyes.openings_mm.min() > 7 and shut.openings_mm.max() < 1
     assert len(iris_pixels(shut)) < len(iris_pixels(open_eyes)) / 10
+
+
+def test_the_opening_is_the_gap_that_the_picture_shows(photograph):
+    for blink in (0, 0.4):
+        photo = photograph((0, 0), blink=blink)
+        gaps_px = photo.landmarks_px[:, 5, 1] - photo.landmarks_px[:, 4, 1]
+        assert_allclose(photo.openings_mm, gaps_px / 2, atol=0.8)
+    assert photograph((-40, 0)).openings_mm.min() > 3
+
+
+def test_an_eye_is_visible_unless_it_is_covered_or_turned_away(photograph):
+    def spectacles(transmission):
+        def draw(person):
+            pair = draw_spectacles(Chance(2), person.eye_centres_mm["left"], person.points_mm)
+            clear = {"lens_transmission": transmission, "lens_reflection_rgb": np.zeros(3)}
+            return replace(pair, uniforms=pair.uniforms | clear)
+
+        return draw
+
+    for seen in ({}, {"blink": 1}, {"spectacles": spectacles(0.9)}):
+        assert photograph((0, 0), **seen).visibility.tolist() == [1, 1]
+    assert photograph((0, 0), spectacles=spectacles(0.01)).visibility.tolist() == [0, 0]
+    assert photograph((0, 0), hand=True).visibility.min() < 0.5
+    # Turned toward the picture's left, a face shows its left eye.
+    right, left = photograph((0, 80), head_deg=(0, 80)).visibility
+    assert right < 0.1 and left > 0.6
+
+
+def test_a_sitting_keeps_its_light_and_gives_each_eye_its_own_line_to_the_target(facekit, tmp_path):
+    manifest = render(facekit, tmp_path, 1, Settings(pictures=6, view="eyes", poses="sitting"))
+    frames = [entry.load() for entry in read_manifest(manifest).entries()]
+    levels = [frame.picture.mean() for frame in frames]
+    assert np.ptp(levels) < 0.15 * np.mean(levels)
+    for frame, row in zip(frames, pd.read_csv(manifest).itertuples(), strict=True):
+        between_deg = to_angles_deg(frame.target_mm - frame.pose.translation_mm)
+        assert_allclose(between_deg, (row.gaze_pitch_deg, row.gaze_yaw_deg), atol=0.1)
+        right_deg, left_deg = to_angles_deg(frame.target_mm - frame.pose.eye_centres_mm)
+        assert 3 < left_deg[1] - right_deg[1] < 12  # Eyes 66 mm apart, on a screen within reach.
 
 
 def test_the_optical_axis_lies_outside_and_below_the_line_of_sight():

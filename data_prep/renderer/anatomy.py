@@ -64,15 +64,15 @@ def anatomical_shapes(
 
 def draw_anatomy(chance: Chance, fold: float, age: float) -> dict[str, float]:
     """`fold` is the strength of an epicanthic fold, and `age` runs from 0 to 1."""
-    opening_mm = chance.around(0.2 - 0.3 * fold - 0.4 * age, 0.5)
+    opening_mm = chance.around(0.6 - 0.6 * fold - 0.9 * age**2, 0.6)
     return {
         "epicanthic_fold": fold * chance.between(0.4, 1.2),
         "full_upper_lid": fold * chance.between(0.5, 1.1) + chance.between(-0.25, 0.25),
-        "hooded_lid": chance.sometimes(0.25 + 0.5 * age, 0, 1),
-        "eye_bag": chance.between(-0.7, 0.5 + age),
+        "hooded_lid": chance.sometimes(0.2 + 0.7 * age, 0, 0.8 + 0.7 * age),
+        "eye_bag": chance.between(-0.7 + age, 0.5 + 2.5 * age**2),
         "canthal_tilt": chance.around(0.7 * fold, 0.6),
         "eye_width": chance.around(0.5, 0.5),
-        "lower_lid_height": chance.around(0.35 * fold + 0.05, 0.55),
+        "lower_lid_height": chance.around(0.5 * fold + 0.05, 0.55),
         "lower_lid_sag": chance.around(0.3, 0.35),
         "upper_lid_peak": chance.around(-0.4 * fold, 0.7),
         "upper_lid_flatness": chance.around(0.6, 0.45),

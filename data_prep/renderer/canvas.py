@@ -1,6 +1,8 @@
 """OpenGL without a screen: programs, buffers and the shadow map."""
 
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import cv2
 import moderngl
@@ -11,7 +13,7 @@ from renderer.chance import Uniforms
 from renderer.meshes import Mesh
 
 _SHADERS = Path(__file__).with_name("shaders")
-_PROGRAMS = ("depth", "background", "surface", "eye", "hair", "frame", "lash", "lens")
+_PROGRAMS = ("depth", "background", "surface", "eye", "hair", "hand", "frame", "lash", "lens")
 _SHADOW_PX = 256
 _SURFACE_MAPS = ("point_map", "normal_map", "first_map", "second_map")
 # One triangle that covers the picture.
@@ -41,6 +43,8 @@ class Canvas:
                 "libgl1-mesa-dri."
             ) from None
         self.size_px = size_px
+        # Lashes darken what is behind them, but do not count as hiding it.
+        gl.blend_func = gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ZERO, gl.ONE  # type: ignore[assignment]
         self._programs = {
             name: gl.program(_source("vertex"), _source("common", name)) for name in _PROGRAMS
         }
@@ -58,6 +62,10 @@ class Canvas:
             "shadow_map": self._shadow,
             "behind_map": self._behind,
         }
+        self._uniforms: dict[str, list[Any]] = defaultdict(list)
+        for program in self._programs.values():
+            for name in program:
+                self._uniforms[name].append(program[name])
         for unit, (name, texture) in enumerate(self._maps.items()):
             texture.use(unit)
             self.set({name: unit})
@@ -67,14 +75,12 @@ class Canvas:
         self._target = gl.framebuffer(gl.renderbuffer(size_px, 4, dtype="f4"), depth)
 
     def set(self, uniforms: Uniforms) -> None:
-        for program in self._programs.values():
-            for name in uniforms.keys() & set(program):
-                value = uniforms[name]
-                if name.endswith("_map"):
-                    program[name] = value
-                else:  # OpenGL reads a matrix by columns.
-                    rows = np.transpose(value) if "_to_" in name else value
-                    program[name].write(np.asarray(rows, "f4").tobytes())  # type: ignore[union-attr]
+        for name, value in uniforms.items():
+            # OpenGL reads a matrix by columns.
+            rows = np.transpose(value) if "_to_" in name else value
+            content = np.asarray(rows, "i4" if name.endswith("_map") else "f4").tobytes()
+            for uniform in self._uniforms[name]:
+                uniform.write(content)
 
     def begin_shadows(self) -> None:
         self._shadow_target.use()
@@ -114,7 +120,10 @@ class Canvas:
         """Lenses look up what has been drawn so far."""
         self._behind.write(self._target.read(components=4, dtype="f4"))
 
-    def read(self) -> np.ndarray:
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        """The light, and how many pixels plainly show the right eye and the left."""
         pixels = np.frombuffer(self._target.read(components=4, dtype="f4"), "f4")
-        rgb = cv2.cvtColor(pixels.reshape(*self.size_px[::-1], 4), cv2.COLOR_RGBA2RGB)
-        return np.fmax(rgb, 0)
+        pixels = pixels.reshape(*self.size_px[::-1], 4)
+        sides = np.nan_to_num(pixels[..., 3])
+        eye_areas_px = np.array([-np.minimum(sides, 0).sum(), np.maximum(sides, 0).sum()])
+        return np.fmax(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), 0), eye_areas_px

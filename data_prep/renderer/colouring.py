@@ -18,7 +18,7 @@ def draw_colouring(chance: Chance, fold: float, age: float) -> Uniforms:
     made_up = chance.happens(0.22)
     return (
         _skin(chance, skin_rgb * chance.tint(0.04), age, made_up)
-        | _lids(chance, fold, made_up)
+        | _lids(chance, fold, age, made_up)
         | _hair(chance, fair, age, made_up)
         | _eyes(chance, lightness, fair, age)
     )
@@ -33,20 +33,22 @@ def _skin(chance: Chance, skin_rgb: np.ndarray, age: float, made_up: bool) -> Un
         "mottling": chance.between(0.02, 0.16, 3),
         "freckles": chance.sometimes(0.2, 0.1, 0.5),
         "flush": chance.between(0, 0.3),
-        "wrinkles": age**2 * chance.between(0.2, 0.6),
+        "wrinkles": age**2 * chance.between(0.2, 0.75),
         "skin_gloss": chance.log_between(0.015, 0.16),
         "matte_rim_mm": chance.between(1, 4),
         "skin_shininess": chance.log_between(8, 50),
     }
 
 
-def _lids(chance: Chance, fold: float, made_up: bool) -> Uniforms:
-    deep_set = 1 - 0.55 * min(fold, 1)
+def _lids(chance: Chance, fold: float, age: float, made_up: bool) -> Uniforms:
+    deep_set = 1 - 0.7 * min(fold, 1)
+    mascara = made_up and chance.happens(0.5)
+    eye_shadow_rgb = chance.tint(0.4) * chance.log_between(0.2, 1.2) if made_up else np.ones(3)
     return {
         "socket_shade": chance.between(0, 0.7) * deep_set,
         "crease_height_mm": chance.between(1.5, 3.5) if fold else chance.between(2.2, 6.5),
         "crease_darkness": chance.sometimes(0.55 if fold else 0.9, 0.1, 0.65),
-        "under_eye_line": (chance.between(3.5, 6.5), chance.between(0, 0.3)),
+        "under_eye_line": (chance.between(3.5, 8), chance.between(0, 0.25 + 0.35 * age)),
         "under_eye_shade": chance.between(0, 0.5),
         "waterline_level": chance.log_between(0.4, 1.8),
         "waterline_mm": chance.between(0.5, 1.5),
@@ -58,16 +60,17 @@ def _lids(chance: Chance, fold: float, made_up: bool) -> Uniforms:
         "wing_size_mm": chance.between((2, 0.8), (7, 3.5)),
         "wing_slope": chance.around(-0.2, 0.45),
         "wing_darkness": chance.between(0.1, 0.9),
-        "crows_feet": chance.sometimes(0.5, 0, 0.4),
-        "lash_line_mm": chance.between(1.5, 2.8) if made_up else chance.between(0.9, 2.1),
+        "crows_feet": chance.sometimes(0.3 + 0.7 * age, 0, 0.25 + 0.4 * age),
+        "lash_line_mm": chance.between(1.5, 3.2) if made_up else chance.between(0.7, 2.1),
         "lash_line_darkness": (
             (chance.between(0.85, 0.97), chance.between(0.3, 0.85))
             if made_up
-            else (chance.between(0.65, 0.97), chance.between(0.05, 0.55))
+            else (chance.between(0.5, 0.97), chance.between(0, 0.55))
         ),
-        "lash_shadow": chance.between(0.2, 0.8) * deep_set,
-        "eye_shadow_rgb": chance.tint(0.25) * chance.between(0.45, 0.9) if made_up else np.ones(3),
-        "lash_length_mm": chance.between(4, 9) * (1 - 0.25 * fold) * (1.2 if made_up else 1),
+        "lash_shadow": chance.between(0.1, 0.8) * deep_set,
+        "eye_shadow_rgb": eye_shadow_rgb,
+        "lash_length_mm": chance.between(4, 9) * (1 - 0.25 * fold) * (1.4 if mascara else 1),
+        "lash_count": 400 if mascara else 130,
         "lash_opacity": chance.between(0.45, 0.85) if made_up else chance.between(0.12, 0.55),
         "lash_droop_rad": chance.between(-0.3, 0.9),
         "lower_lash_share": chance.between(0.3, 0.75),
@@ -87,14 +90,20 @@ def _hair(chance: Chance, fair: bool, age: float, made_up: bool) -> Uniforms:
         "brow_thickness_mm": chance.between(2.5, 7),
         "brow_arch_mm": chance.between(1, 6),
         "brow_slope_mm": chance.around(-1, 2.5),
-        "brow_density": chance.between(0.45, 1.3),
+        "brow_density": chance.between(0.3, 1.3),
         "beard": 0.0 if made_up else chance.sometimes(0.3, 0.15, 1),
         "hairline_mm": 300.0 if chance.happens(0.06) else chance.around(105, 8),
-        "fringe_mm": chance.between(50, 85) if chance.happens(0.25) else chance.around(108, 6),
+        "fringe_mm": _fringe_mm(chance),
         "fringe_slope": chance.around(0, 0.25),
         "hair_end_mm": chance.between(-150, -30) if chance.happens(0.4) else chance.between(45, 70),
         "hair_volume_mm": chance.between(4, 16),
     }
+
+
+def _fringe_mm(chance: Chance) -> float:
+    if chance.happens(0.02):  # It hangs over the eyes.
+        return chance.between(10, 45)
+    return chance.between(50, 85) if chance.happens(0.2) else chance.around(108, 6)
 
 
 def _eyes(chance: Chance, lightness: float, fair: bool, age: float) -> Uniforms:

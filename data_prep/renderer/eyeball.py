@@ -59,9 +59,14 @@ class Eyeball:
     def cornea_centre_z_mm(self) -> float:
         return self.limbus_z_mm - float(np.sqrt(self.cornea_radius_mm**2 - self.iris_radius_mm**2))
 
-    def look_at(self, target_mm: np.ndarray, resting_centre_mm: np.ndarray) -> PosedEye:
+    def look_at(
+        self, target_mm: np.ndarray, resting_centre_mm: np.ndarray, out_rad: float = 0.0
+    ) -> PosedEye:
+        """A wandering eye misses the target by `out_rad`, toward the temple."""
         x, y, z = unit(target_mm - resting_centre_mm)
-        outward_rad = np.arctan2(x, z) + np.sign(resting_centre_mm[0]) * self.kappa_rad[0]
+        outward_rad = np.arctan2(x, z) + np.sign(resting_centre_mm[0]) * (
+            self.kappa_rad[0] + out_rad
+        )
         up_rad = np.arcsin(y) - self.kappa_rad[1]
         level = np.cos(up_rad)
         axis = np.array([level * np.sin(outward_rad), np.sin(up_rad), level * np.cos(outward_rad)])

@@ -15,6 +15,10 @@ _IRIS_VERTICES = {"left": slice(22221, 23021), "right": slice(23791, 24591)}
 _OUTER_AND_INNER_CORNERS = {"right": [1507, 1528], "left": [3721, 3742]}
 _SIGNS = {"right": -1, "left": 1}
 _LID_PARTING_Y_MM = 34.45
+# How far the kit's own blink closes the lids, less a little so that they press together.
+_BLINK_MM = 8.4
+_NARROWEST_OPEN_MM = 3.4
+_LID_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,32 @@ class Head:
     def around_eyes(self) -> np.ndarray:
         """The triangles that a picture of the eyes alone can show, or that can shade it."""
         _, y_mm, z_mm = self.neutral_mm[self.triangles].max(axis=1).T
-        return self.triangles[(y_mm > -20) & (z_mm > 20)]
+        return self.triangles[(y_mm > -12) & (y_mm < 105) & (z_mm > 10)]
+
+    def opening_mm(self, points_mm: np.ndarray, side: str) -> float:
+        """The gap between that eye's lids, over the middle third of its width."""
+        upper_mm, lower_mm = self.lid_heights_mm(points_mm, side)[6:11].mean(axis=0)
+        return max(float(upper_mm - lower_mm), 0.0)
+
+    def lid_heights_mm(self, points_mm: np.ndarray, side: str) -> np.ndarray:
+        """(upper, lower) at even steps from the nose outward."""
+        upper_mm, lower_mm = points_mm[self.lids[side].upper], points_mm[self.lids[side].lower]
+        places_mm = np.abs(np.linspace(upper_mm[0, 0], upper_mm[-1, 0], _LID_SAMPLES))
+        return np.transpose(
+            [np.interp(places_mm, np.abs(lid[:, 0]), lid[:, 1]) for lid in (upper_mm, lower_mm)]
+        )
+
+    def blinking(self, points_mm: np.ndarray, blink: float) -> np.ndarray:
+        """A `blink` of 1 brings each upper lid down onto the lower, however wide the eye was.
+
+        Without one, the lids stay far enough apart to see through, however far down the look.
+        """
+        shares = {}
+        for side in self.lids:
+            opening_mm = self.opening_mm(points_mm, side)
+            wanted_mm = (1 - blink) * np.logaddexp(opening_mm, _NARROWEST_OPEN_MM)
+            shares[f"eyeBlink_{side[0].upper()}"] = (opening_mm - wanted_mm) / _BLINK_MM
+        return self.reshaped(points_mm, shares)
 
     def _find_lids(self, quads: np.ndarray, sign: int) -> Lids:
         pairs = np.stack([quads, np.roll(quads, 1, axis=1)], axis=-1).reshape(-1, 2)

@@ -7,13 +7,19 @@ from renderer.shot import Shot
 
 
 def draw_lighting(chance: Chance, shot: Shot) -> Uniforms:
-    """Three lights, of which the first casts shadows, and the room's own glow."""
+    """Three lights, of which the first casts shadows, the room's own glow, and often a screen."""
     yaws_deg, glint = chance.around(0, (35, 50, 65)), chance.sometimes(0.8, 5, 30)
-    if chance.happens(0.2):  # A flash, a studio or a screen, mirrored near the pupil.
+    screen_level = chance.log_between(2, 20) * chance.happens(0.4)
+    if chance.happens(0.15):  # Little but the screen lights the face, flatly and from below.
+        pitches_deg, yaws_deg = list(chance.around((-10, 30, 10), 10)), yaws_deg / (5, 1, 1)
+        strengths, glint = chance.between((0.4, 0, 0), (1, 0.4, 0.2)), 0.0
+        ambient, softness_mm = chance.log_between(0.1, 0.8), chance.between(6, 10)
+        screen_level = chance.log_between(5, 40)
+    elif chance.happens(0.25):  # A flash or a studio, mirrored near the pupil.
         pitches_deg, yaws_deg = list(chance.around(12, 14, 3)), chance.around(0, (12, 30, 30))
         strengths, glint = chance.between((0.5, 0, 0), (1, 0.5, 0.5)), chance.log_between(20, 200)
         ambient, softness_mm = chance.log_between(0.1, 0.5), chance.between(3, 9)
-    elif chance.happens(0.5):  # Ceiling lights, which leave the eyes in shadow.
+    elif chance.happens(0.4):  # Ceiling lights, which leave the eyes in shadow.
         pitches_deg = [*chance.between(40, 70, 2), chance.around(5, 20)]
         strengths = chance.between((0.6, 0.1, 0), (1.3, 0.6, 0.2))
         ambient, softness_mm = chance.log_between(0.03, 0.35), chance.between(4, 10)
@@ -23,6 +29,10 @@ def draw_lighting(chance: Chance, shot: Shot) -> Uniforms:
         ambient, softness_mm = chance.log_between(0.12, 1), chance.log_between(1.5, 9)
     angles_deg = np.column_stack([np.clip(pitches_deg, -60, 80), yaws_deg])
 
+    # The camera is on the screen's top edge, or now and then on its bottom edge.
+    half_size = chance.between(0.2, 0.5) * np.array([1, 0.58])
+    screen_centre = (chance.around(0, 0.06), half_size[1] * (1.1 if chance.happens(0.85) else -1.1))
+
     def colour() -> np.ndarray:
         return np.exp(chance.around(0, 0.12) * np.array([1, 0, -1.3]))
 
@@ -31,6 +41,9 @@ def draw_lighting(chance: Chance, shot: Shot) -> Uniforms:
         "light_rgb": np.array([strength * colour() for strength in strengths]),
         "light_size": chance.log_between(0.002, 0.03),
         "glint": glint,
+        "head_to_camera": shot.rotation,
+        "screen_box": (*screen_centre, *half_size),
+        "screen_rgb": screen_level * chance.tint(0.15) * (0.85, 1, 1.2),
         "shadow_softness_mm": softness_mm,
         "ambient_rgb": ambient * colour(),
         "sky_direction": shot.in_head(np.array([90, 0])),

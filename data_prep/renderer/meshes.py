@@ -15,7 +15,7 @@ class Mesh(NamedTuple):
     extras: np.ndarray
 
     def normals(self) -> np.ndarray:
-        first, second, third = (self.points_mm[corner] for corner in self.triangles.T)
+        first, second, third = self.points_mm.take(self.triangles.T, axis=0)
         weighted = np.cross(second - first, third - first).repeat(3, axis=0)
         vertices, count = self.triangles.ravel(), len(self.points_mm)
         sums = np.column_stack([np.bincount(vertices, axis, count) for axis in weighted.T])
@@ -42,11 +42,13 @@ def joined(meshes: list[Mesh]) -> Mesh:
     )
 
 
-def tube(path_mm: np.ndarray, radius_mm: float | np.ndarray, across: tuple[int, int, int]) -> Mesh:
+def tube(
+    path_mm: np.ndarray, radius_mm: float | np.ndarray, across: tuple[int, int, int], sides: int = 6
+) -> Mesh:
     """`across` is any direction that the path never takes."""
     along = unit(np.gradient(path_mm, axis=0))
     first = unit(np.cross(along, across))
-    turn = np.linspace(0, 2 * np.pi, 7)[:, None, None]
+    turn = np.linspace(0, 2 * np.pi, sides + 1)[:, None, None]
     offsets = np.cos(turn) * first + np.sin(turn) * np.cross(along, first)
     return sheet(path_mm + offsets * np.reshape(radius_mm, (-1, 1)))
 

@@ -1,6 +1,8 @@
 """Where the camera is, and where the head and the eyes point."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -28,11 +30,36 @@ class Shot:
 
     @classmethod
     def draw(cls, chance: Chance) -> "Shot":
+        """Any head and gaze within the ranges, as far as an eye can turn."""
+        return cls._first_possible(
+            chance, lambda: chance.between(-1, 1, (2, 2)) * [HEAD_RANGE_DEG, GAZE_RANGE_DEG]
+        )
+
+    @classmethod
+    def draw_facing(cls, chance: Chance) -> "Shot":
+        """As before a screen or a photographer, with the camera above or below the face."""
+        return cls._first_possible(
+            chance, lambda: chance.around([(0, 0), (-4, 0)], [(14, 15), (16, 18)])
+        )
+
+    @classmethod
+    def draw_turned(cls, chance: Chance) -> "Shot":
+        """Turned away, as far as a profile, and looking roughly where the head faces."""
+
+        def angles_deg() -> np.ndarray:
+            head_deg = chance.around(0, 15), chance.between(35, 85) * np.sign(chance.around())
+            return np.array([head_deg, chance.around(head_deg, (12, 20))])
+
+        return cls._first_possible(chance, angles_deg)
+
+    @classmethod
+    def _first_possible(cls, chance: Chance, angles_deg: Callable[[], np.ndarray]) -> "Shot":
         while True:
+            head_deg, gaze_deg = angles_deg()
             shot = cls(
-                head_deg=chance.between(-1, 1, 2) * HEAD_RANGE_DEG,
+                head_deg=head_deg,
                 roll_deg=chance.around(0, 6),
-                gaze_deg=chance.between(-1, 1, 2) * GAZE_RANGE_DEG,
+                gaze_deg=gaze_deg,
                 distance_mm=chance.log_between(*DISTANCE_RANGE_MM),
                 fixation_mm=chance.log_between(400, 4000),
             )
@@ -41,7 +68,7 @@ class Shot:
             if np.hypot(pitch_deg / limit_deg, yaw_deg / _SIDEWAYS_DEG) < 1:
                 return shot
 
-    @property
+    @cached_property
     def rotation(self) -> np.ndarray:
         """From the head's frame to the camera's."""
         angles_rad = np.radians([-self.head_deg[0], self.head_deg[1], self.roll_deg])

@@ -7,6 +7,9 @@ import numpy as np
 from renderer.chance import Chance, Uniforms
 from renderer.meshes import Mesh, joined, sheet, tube
 
+# What a lens mirrors: bare glass all colours, and a coating only green, blue or violet.
+_COATINGS_RGB = np.array([(1, 1, 1), (1, 1, 1), (0.15, 1, 0.4), (0.15, 0.3, 2), (0.7, 0.25, 1.5)])
+
 
 @dataclass(frozen=True)
 class Spectacles:
@@ -20,11 +23,15 @@ class Spectacles:
 
 
 def draw_spectacles(chance: Chance, left_eye_mm: np.ndarray, head_mm: np.ndarray) -> Spectacles:
-    half_width_mm, half_height_mm = chance.between(22, 28), 11.5 + 10 * chance.between(0, 1) ** 1.5
+    dark = chance.happens(0.09)
+    half_width_mm = chance.between(22, 29)
+    half_height_mm = chance.between(17 if dark else 11.5, 18 if chance.happens(0.5) else 25)
     middle_x_mm = half_width_mm + chance.between(7, 10.5)
     middle_y_mm = left_eye_mm[1] + chance.around(-4, 3.2)
+    if chance.happens(0.1):  # They have slid down the nose, so that the rim crosses the eye.
+        middle_y_mm = left_eye_mm[1] - half_height_mm + chance.around(2, 3)
     front_z_mm = left_eye_mm[2] + chance.between(24, 31)
-    wrap, tilt = chance.between(0.03, 0.2), chance.between(0, 0.2)
+    wrap, tilt = chance.between(0, 0.18), chance.between(-0.03, 0.2)
 
     def on_front(x_mm: np.ndarray | float, y_mm: np.ndarray | float) -> np.ndarray:
         z_mm = front_z_mm + tilt * y_mm - wrap * (np.abs(x_mm) - middle_x_mm)
@@ -39,7 +46,7 @@ def draw_spectacles(chance: Chance, left_eye_mm: np.ndarray, head_mm: np.ndarray
     taper = 1 + chance.between(0, 0.2) * np.minimum(y, 0)
     rim_mm = on_front(middle_x_mm + half_width_mm * x * taper, half_height_mm * y)
 
-    wire_mm = chance.between(0.3, 0.8) if chance.happens(0.6) else chance.log_between(0.9, 2.4)
+    wire_mm = chance.between(0.3, 0.8) if chance.happens(0.55) else chance.log_between(0.9, 3.3)
     lower_rim = 1 if chance.happens(0.6) else chance.between(0.15, 0.7)
     hinge_y_mm = half_height_mm * chance.between(0.3, 0.6)
     across = np.linspace(0, 1, 5)
@@ -66,18 +73,22 @@ def draw_spectacles(chance: Chance, left_eye_mm: np.ndarray, head_mm: np.ndarray
         ]
         return joined(meshes + mirrored)
 
-    reach = 1 + chance.sometimes(0.8, -0.04, 0.16)
+    reach = 1 + chance.sometimes(0.8, -0.06, 0.2) * (not dark)
     frame_level = (
         chance.log_between(0.005, 0.05) if chance.happens(0.65) else chance.between(0.1, 0.6)
     )
-    coating_rgb = (0.5, 1, 0.6) if chance.happens(0.35) else (1, 1, 1)
+    coating_rgb = chance.generator.choice(_COATINGS_RGB)
+    transmission = chance.between(0.15, 0.8) if chance.happens(0.06) else chance.between(0.8, 1)
+    if dark:  # The light passes the lens twice, so even sunglasses of 15% return only 2%.
+        transmission, coating_rgb = chance.log_between(0.001, 0.05), chance.tint(0.4)
     uniforms = {
         "frame_rgb": frame_level * chance.tint(0.25),
         "frame_gloss": chance.log_between(0.03, 0.4),
         "lens_reach": reach,
         "lens_slope": (wrap, tilt),
-        "lens_transmission": chance.between(0.8, 1),
-        "lens_reflection_rgb": np.multiply(coating_rgb, chance.log_between(0.004, 0.14)),
+        "lens_transmission": transmission,
+        "lens_radii_mm": (chance.log_between(80, 500), chance.log_between(70, 200)),
+        "lens_reflection_rgb": coating_rgb * chance.log_between(0.003, 0.08),
     }
     centres_mm = np.vstack([centre_mm * mirror, centre_mm])
     return Spectacles(both(half), both([lens]), centres_mm, reach, uniforms)

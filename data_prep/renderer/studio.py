@@ -7,9 +7,10 @@ import numpy as np
 from keras_gaze.geometry import Camera, unit
 from renderer.canvas import Canvas
 from renderer.chance import Chance
-from renderer.expression import draw_expression
+from renderer.expression import draw_closure, draw_expression, follow_gaze
 from renderer.eyeball import PosedEye
 from renderer.hair import lashes
+from renderer.hand import draw_hand
 from renderer.head import Head
 from renderer.individual import Individual
 from renderer.lighting import draw_lighting
@@ -19,30 +20,66 @@ from renderer.shot import Shot
 
 # What the picture covers at the eyes' distance. The band draws about three times as fast.
 VIEWS_MM = {"head": (200, 250), "eyes": (140, 60)}
+# Only a blink brings the lids nearer together than this.
+CLOSED_BELOW_MM = 3.0
 _DRAWN_PX_PER_MM = 2
 _DEPTH_RANGE_MM = 240
 _SHADOW_REACH_MM = np.array([130, 130, -200])
-_LID_SAMPLES = 16
+# The areas of eye and lids that are too little to read, and that are plenty.
+_SEEN_AREAS_MM2 = (50, 150)
 _SIDES = ("right", "left")
 
 
 @dataclass(frozen=True)
 class Photo:
-    """`opening_mm` is the wider eye's lid gap.
+    """A picture and its labels, which are the right eye's and then the left's.
 
-    `landmarks_px` is the right eye's, then the left's: the centres of the iris and the eyeball, the
-    outer and inner corner, and the middles of the upper and lower lid.
+    Attributes:
+        landmarks_px: The centres of the iris and the eyeball, the outer and inner corner, and the
+            middles of the upper and lower lid.
+        openings_mm: The gap between the lids.
+        visibility: From 0, where the eye is covered or turned away, to 1. Shut lids are visible.
+        eyes_mm, target_mm: Where each line of sight starts, and where both end, in the camera's
+            frame.
     """
 
     picture: np.ndarray
     focal_px: float
     landmarks_px: np.ndarray
-    opening_mm: float
+    openings_mm: np.ndarray
+    visibility: np.ndarray
+    eyes_mm: np.ndarray
+    target_mm: np.ndarray
+
+    @property
+    def camera(self) -> Camera:
+        height_px, width_px, _ = self.picture.shape
+        return Camera.centred(width_px, height_px, self.focal_px)
 
     @property
     def eye_corners_px(self) -> np.ndarray:
         """In the manifest's order."""
         return self.landmarks_px[[0, 0, 1, 1], [2, 3, 3, 2]]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What happens in one picture, besides the look.
+
+    Attributes:
+        blink: 1 shuts the eyes.
+        hand: A hand lies before one eye or both.
+        poor_camera_share: How likely the camera is to be a noisy, smearing webcam.
+        sitting_seed: Pictures with the same one share their light, camera and expression.
+        right_eye_out_deg: A wandering eye, turned toward the temple by so much.
+    """
+
+    px_per_mm: float = 2.0
+    blink: float = 0.0
+    hand: bool = False
+    poor_camera_share: float = 0.3
+    sitting_seed: int | None = None
+    right_eye_out_deg: float = 0.0
 
 
 def _homogeneous(linear: np.ndarray, origin_mm: np.ndarray) -> np.ndarray:
@@ -57,37 +94,48 @@ class Studio:
         self._canvas = Canvas((width_mm * _DRAWN_PX_PER_MM, height_mm * _DRAWN_PX_PER_MM))
 
     def photograph(
-        self, person: Individual, shot: Shot, chance: Chance, px_per_mm: float, blink: float = 0.0
+        self, person: Individual, shot: Shot, chance: Chance, conditions: Conditions
     ) -> Photo:
-        head = self._head
-        points_mm = head.reshaped(person.points_mm, draw_expression(chance, shot, blink))
+        head, blink = self._head, conditions.blink
+        lasting = chance if conditions.sitting_seed is None else Chance(conditions.sitting_seed)
+        points_mm = head.reshaped(person.points_mm, draw_expression(lasting))
+        points_mm = head.reshaped(points_mm, follow_gaze(person.lid_habits, shot, blink, chance))
+        points_mm = head.blinking(head.reshaped(points_mm, draw_closure(chance, blink)), blink)
         between_mm = np.mean(list(person.eye_centres_mm.values()), axis=0) + (0, 0, 6)
         target_mm = between_mm + shot.in_head(shot.gaze_deg) * shot.fixation_mm
+        out_rad = {"left": 0.0, "right": np.radians(conditions.right_eye_out_deg)}
         eyes = {
-            side: person.eyeball.look_at(target_mm, centre_mm)
+            side: person.eyeball.look_at(target_mm, centre_mm, out_rad[side])
             for side, centre_mm in person.eye_centres_mm.items()
         }
         for side, eye in eyes.items():
             person.eyeball.drape(points_mm, head.lids[side], eye)
         camera_mm = between_mm - shot.rotation[2] * shot.distance_mm
 
-        lighting = draw_lighting(chance, shot)
+        lighting = draw_lighting(lasting, shot)
         self._canvas.set(person.colouring | person.eyeball.uniforms() | lighting)
         self._cast_shadows(person, points_mm, lighting["light_directions"][0], between_mm)
         self._aim(shot, camera_mm)
-        opening_mm = self._draw(person, points_mm, eyes, shot, camera_mm)
+        self._draw(person, points_mm, eyes, shot, camera_mm)
+        if conditions.hand:
+            covered = eyes[chance.generator.choice(_SIDES)]
+            self._canvas.draw("hand", draw_hand(chance, covered.centre_mm))
+        radiance, eye_areas_px = self._canvas.read()
 
         drawn_px = np.array(self._canvas.size_px)
         # Tens of millimetres become whole pixels, so that both axes shrink alike.
-        shrink = round(px_per_mm * 10) / 10 / _DRAWN_PX_PER_MM
+        shrink = round(conditions.px_per_mm * 10) / 10 / _DRAWN_PX_PER_MM
         width_px, height_px = np.rint(drawn_px * shrink).astype(int).tolist()
         skin_level = person.colouring["skin_rgb"][1]
-        picture = develop(self._canvas.read(), (width_px, height_px), chance, skin_level)
+        poor_share = conditions.poor_camera_share
+        picture = develop(radiance, (width_px, height_px), lasting, chance, skin_level, poor_share)
         focal_px = _DRAWN_PX_PER_MM * shrink * shot.distance_mm
 
+        def in_camera(seen_mm: np.ndarray) -> np.ndarray:
+            return (seen_mm - camera_mm) @ shot.rotation.T
+
         def project(seen_mm: np.ndarray) -> np.ndarray:
-            camera = Camera.centred(width_px, height_px, focal_px)
-            return camera.project((seen_mm - camera_mm) @ shot.rotation.T)
+            return Camera.centred(width_px, height_px, focal_px).project(in_camera(seen_mm))
 
         landmarks_px = np.array(
             [project(self._landmarks_mm(person, points_mm, side, eyes[side])) for side in _SIDES]
@@ -95,7 +143,15 @@ class Studio:
         if person.spectacles:
             centres_px = project(person.spectacles.optical_centres_mm)[:, None]
             landmarks_px = centres_px + (landmarks_px - centres_px) / person.spectacles.reach
-        return Photo(picture, focal_px, landmarks_px, opening_mm)
+        return Photo(
+            picture,
+            focal_px,
+            landmarks_px,
+            openings_mm=np.array([head.opening_mm(points_mm, side) for side in _SIDES]),
+            visibility=np.interp(eye_areas_px / _DRAWN_PX_PER_MM**2, _SEEN_AREAS_MM2, (0, 1)),
+            eyes_mm=in_camera(np.array([person.eye_centres_mm[side] for side in _SIDES])),
+            target_mm=in_camera(target_mm),
+        )
 
     def _landmarks_mm(
         self, person: Individual, points_mm: np.ndarray, side: str, eye: PosedEye
@@ -138,28 +194,24 @@ class Studio:
         eyes: dict[str, PosedEye],
         shot: Shot,
         camera_mm: np.ndarray,
-    ) -> float:
+    ) -> None:
         canvas = self._canvas
         canvas.begin_picture(self._head.mesh(points_mm, self._triangles))
-        lash_ends, openings_mm = [], []
+        lash_ends = []
         lash_chance = Chance(person.lash_seed)
         for side, eye in eyes.items():
             lids = self._head.lids[side]
             margins_mm = points_mm[lids.upper], points_mm[lids.lower]
             span_mm = margins_mm[0][[0, -1], 0]
-            places_mm = np.abs(np.linspace(span_mm[0], span_mm[1], _LID_SAMPLES))
-            heights_mm = np.transpose(
-                [np.interp(places_mm, np.abs(m[:, 0]), m[:, 1]) for m in margins_mm]
-            )
-            openings_mm.append((heights_mm[:, 0] - heights_mm[:, 1]).max())
+            heights_mm = self._head.lid_heights_mm(points_mm, side)
             canvas.set(
                 {"head_to_eye": eye.axes, "lid_span_mm": span_mm, "lid_heights_mm": heights_mm}
             )
             canvas.draw("eye", person.eyeball.mesh(eye), cull=True)
-            lift_rad = 0.1 * (openings_mm[-1] - 9)
+            opening_mm = self._head.opening_mm(points_mm, side)
             for margin_mm, is_upper in zip(margins_mm, (True, False), strict=True):
                 lash_ends.append(
-                    lashes(margin_mm, is_upper, person.colouring, lift_rad, lash_chance)
+                    lashes(margin_mm, is_upper, person.colouring, opening_mm, lash_chance)
                 )
 
         grid_mm = np.dstack(
@@ -177,4 +229,3 @@ class Studio:
             canvas.keep_as_behind()
             canvas.draw("lens", person.spectacles.lenses)
             canvas.draw("frame", person.spectacles.frame)
-        return float(max(openings_mm))

@@ -1,8 +1,12 @@
 // Precedes every fragment shader: noise and light.
+// A colour's alpha says how plainly the pixel shows an eye: up to 1 the left, down to -1 the right.
 uniform sampler2D noise_map;
 uniform sampler2DShadow shadow_map;
 uniform mat4 head_to_light;
 uniform vec3 camera_mm, light_directions[3], light_rgb[3], ambient_rgb, sky_direction;
+uniform mat3 head_to_camera;
+uniform vec4 screen_box;
+uniform vec3 screen_rgb;
 uniform vec2 grain_offset, room_offset;
 uniform float shadow_softness_mm, sky_bias, light_size, glint, room_detail;
 #ifdef STORED_SURFACE
@@ -50,7 +54,16 @@ vec3 shade(vec3 albedo, vec3 normal, float openness, float gloss, float shinines
     return albedo * light + gloss * highlights;
 }
 
-// What a mirror would show along this ray: the lights, and bright shapes such as windows.
+// The screen along this ray: a sharp rectangle, with panes of other brightness in it.
+vec3 screen(vec3 ray) {
+    vec3 seen = head_to_camera * ray;
+    vec2 place = (seen.xy / max(-seen.z, 0.01) - screen_box.xy) / screen_box.zw;
+    vec2 inside = 1.0 - smoothstep(0.93, 1.03, abs(place));
+    float pane = noise(7.0 * floor(place * vec2(1.6, 2.2) + 3.0 * room_offset), room_offset).x;
+    return screen_rgb * inside.x * inside.y * clamp(0.8 + 1.2 * pane, 0.1, 1.3);
+}
+
+// What a mirror would show along this ray: the lights, the screen and shapes such as windows.
 vec3 room(vec3 ray) {
     vec4 shapes = noise(ray.xy * room_detail, room_offset);
     vec3 seen =
@@ -59,5 +72,5 @@ vec3 room(vec3 ray) {
         float miss = 1.0 - dot(ray, light_directions[i]);
         seen += glint * light_rgb[i] * (1.0 - smoothstep(0.5 * light_size, 2.0 * light_size, miss));
     }
-    return seen;
+    return seen + screen(ray);
 }

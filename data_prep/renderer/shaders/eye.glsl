@@ -57,7 +57,6 @@ void main() {
     // The lids and brow hide the room from steep rays.
     float mirror = smoothstep(0.3, 2.0, below_upper_mm) * smoothstep(0.0, 0.5, mirrored.z) *
                    mix(0.4, 1.0, on_iris);
-    colour = vec4(
-        shade(albedo, matte_normal, 0.75, 0.0, 1.0) * openness * (1.0 + 0.2 * blotches.y) + 0.014 * mirror * room(mirrored),
-        1);
+    vec3 matte = shade(albedo, matte_normal, 0.75, 0.0, 1.0) * openness * (1.0 + 0.2 * blotches.y);
+    colour = vec4(matte + 0.014 * mirror * room(mirrored), sign(point_mm.x));
 }

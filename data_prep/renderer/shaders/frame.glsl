@@ -4,5 +4,5 @@ uniform float frame_gloss;
 void main() {
     vec3 normal = faceforward(normalize(surface_normal), view_ray(), surface_normal);
     vec3 mirrored = 0.2 * frame_gloss * room(reflect(view_ray(), normal));
-    colour = vec4(shade(frame_rgb, normal, 1.0, frame_gloss, 40.0) + mirrored, 1);
+    colour = vec4(shade(frame_rgb, normal, 1.0, frame_gloss, 40.0) + mirrored, 0);
 }

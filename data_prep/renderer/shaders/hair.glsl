@@ -14,5 +14,5 @@ void main() {
     vec3 albedo = hair_rgb * (1.0 + 0.7 * strands.y + 0.5 * locks.z);
     colour = vec4(
         shade(max(albedo, 0.0), normal, gl_FrontFacing ? 1.0 : 0.4, 0.03 * (1.0 + strands.z), 14.0),
-        1);
+        0);
 }

@@ -24,6 +24,7 @@ vec3 around_eyes(vec2 place_mm, float lid_mm, float upper, vec4 coarse) {
                       (bell(crease_mm / 0.6) + 0.3 * bell(crease_mm / 2.0));
     float bag_mm = lid_mm - under_eye_line.x - 0.12 * (place_mm.x - 32.0) - 0.6 * coarse.x;
     tint *= 1.0 - under_eye_line.y * (1.0 - upper) * over_eye * bell(bag_mm / 1.1);
+    tint *= 1.0 - 0.5 * wrinkles * (1.0 - upper) * over_eye * bell((0.55 * bag_mm - 2.5) / 0.9);
     tint *= 1.0 - under_eye_shade * (1.0 - upper) * bell(lid_mm / (under_eye_line.x + 1.0));
     float lines = noise(vec2(0.35 * place_mm.x, 3.0 * lid_mm), grain_offset).x;
     tint *= 1.0 - wrinkles * bell(lid_mm / 14.0) * smoothstep(0.1, 0.7, lines);
@@ -105,5 +106,7 @@ void main() {
     gloss += waterline_gloss * on_lower_lid * bell(lid_mm / waterline_mm) * (1.0 + fine.x);
     // The only skin seen from behind is inside the mouth.
     vec3 front = shade(albedo, normal, second.y, gloss, skin_shininess);
-    colour = vec4(point_and_facing.w > 0.0 ? front : 0.02 * lip_rgb, 1);
+    // Lids that are shut show the eye's state as plainly as an eyeball does.
+    float on_lids = sign(first.x) * step(lid_mm, upper > 0.5 ? 5.0 : 1.5) * in_front;
+    colour = vec4(point_and_facing.w > 0.0 ? front : 0.02 * lip_rgb, on_lids);
 }
