@@ -40,15 +40,13 @@ class Augmentation:
         directions: Batch,
         random: np.random.Generator,
         out: Batch,
-        landmarks_px: Batch | None = None,
         face_boxes: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
         """Write the changed crops into `out`, and return the changed directions.
 
-        `landmarks_px` are points in the crops of the same names. They and `face_boxes` are changed
-        in place. A mirror swaps the sides, so each argument needs both or neither. All is drawn
-        for the whole batch at once, to keep Python out of the loop over crops. A crop that is None
-        is passed over, and the others change as they would have beside it.
+        `face_boxes` are changed in place. A mirror swaps the sides, so each argument needs both or
+        neither. All is drawn for the whole batch at once, to keep Python out of the loop over
+        crops. A crop that is None is passed over, and the others change as they would beside it.
         """
         count = len(next(iter(out.values())))
         mirrored = random.random(count) < self.mirror
@@ -64,14 +62,11 @@ class Augmentation:
         tone_curves = np.minimum(np.rint(255 * gains * _LEVELS**gammas), 255).astype(np.uint8)
         blurs_px = (random.uniform(0.5, 1.5, count) * (random.random(count) < self.blur)).tolist()
 
-        moved_px = {}
         for name, originals in crops.items():
             size_px = out[name].shape[2:0:-1]
             middle_px = (np.array(size_px) - 1) / 2
             offsets_px = random.normal(middle_px - linear @ middle_px, self.shift_px)
             warps = np.dstack([linear, offsets_px])
-            if landmarks_px:
-                moved_px[name] = landmarks_px[name] @ linear.mT + offsets_px[:, None]
             # Networks pool or stride over the face, so it can do with the cheaper sampling.
             sampling = cv2.INTER_NEAREST if name == "face" else cv2.INTER_LINEAR
             patched = random.random(count) < self.patch
@@ -92,8 +87,6 @@ class Augmentation:
         if face_boxes is not None:
             face_boxes[mirrored, ::2] = 1 - face_boxes[mirrored, 2::-2]
         turned = {name: np.einsum("nij,nj->ni", turns, old) for name, old in directions.items()}
-        for name, points_px in (landmarks_px or {}).items():
-            points_px[:] = _swapped(moved_px, name, mirrored[:, None, None])
         return {name: _swapped(turned, name, mirrored[:, None]) for name in turned}
 
 

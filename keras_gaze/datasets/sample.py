@@ -77,10 +77,14 @@ def make_sample(entry: Entry, source: Source, settings: CropSettings) -> Sample:
 
 
 def _fingerprint(frame: Frame) -> str:
-    """A hash of the pixels. A dataset's blank stand-in for a crop is nobody's, and has none."""
-    if frame.patches and not np.ptp(frame.picture):
-        return ""
-    digest = hashlib.sha256(np.ascontiguousarray(frame.picture).data).digest()
+    """A dataset's blank stand-in for a crop is nobody's, and has none."""
+    is_blank = frame.patches and not np.ptp(frame.picture)
+    return "" if is_blank else picture_fingerprint(frame.picture)
+
+
+def picture_fingerprint(picture: np.ndarray) -> str:
+    """A hash of the pixels."""
+    digest = hashlib.sha256(np.ascontiguousarray(picture).data).digest()
     return digest[:_FINGERPRINT_BYTES].hex()
 
 

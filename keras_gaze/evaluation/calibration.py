@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import Normalisation, angle_between_deg, to_angles_deg, to_vector
 from keras_gaze.geometry.correction import Correction
+from keras_gaze.geometry.eyes import LID_NAMES
 
 
 def calibrated(predictions: pd.DataFrame, count: int, seed: int = 0) -> pd.DataFrame:
@@ -35,7 +36,9 @@ def calibrated(predictions: pd.DataFrame, count: int, seed: int = 0) -> pd.DataF
             for prefix in ("", "true_", "head_")
         )
         gaze, truth = virtual.apply(gaze), virtual.apply(truth)
-        gaze = Correction.fit(gaze[fits], head[fits], truth[fits])(gaze, head)
+        lids_mm = rows[list(LID_NAMES)].to_numpy() if LID_NAMES[0] in rows else None
+        known_mm = None if lids_mm is None else lids_mm[fits]
+        gaze = Correction.fit(gaze[fits], head[fits], truth[fits], known_mm)(gaze, head, lids_mm)
         pitch_deg, yaw_deg = to_angles_deg(virtual.undo(gaze)).T
         error_deg = angle_between_deg(gaze, truth)
         parts.append(rows.assign(pitch_deg=pitch_deg, yaw_deg=yaw_deg, error_deg=error_deg)[~fits])

@@ -11,10 +11,10 @@ from tqdm import tqdm
 from keras_gaze.datasets.sample import gaze_origins_mm
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import HeadPose, Normalisation, angle_between_deg, to_angles_deg, to_vector
+from keras_gaze.geometry.eyes import SIDES, with_head_pose
 from keras_gaze.models import GazeModel
 from keras_gaze.models.af_net import CHANNEL_LABELS
 from keras_gaze.models.gaze_model import error_name
-from keras_gaze.models.inputs import SIDES
 from keras_gaze.people import Person
 from keras_gaze.records import Records
 from keras_gaze.records.schema import decode_crop
@@ -53,6 +53,9 @@ def prediction_table(
         batches.as_numpy_iterator(), "evaluate", len(batches), disable=not progress or None
     ):
         outputs = network.predict_on_batch(inputs)
+        if "head" in outputs:  # As `predict` does.
+            facing = -labels["head_rotation"][:, :, 2]
+            outputs["gaze"] = with_head_pose(outputs["gaze"], outputs["head"], facing)
         normalisation = Normalisation(labels["rotation"], labels["label_depth_scale"])
         if model.provenance.gaze_origin != records.description.gaze_origin:
             sights_mm = _sights_mm(labels, model.provenance.gaze_origin, records)
@@ -85,7 +88,7 @@ def _answers(
     return {
         **_angles("true_", undo(labels["gaze"])),
         **_angles("", undo(outputs["gaze"])),
-        **{name: outputs[name] for name in model.EXTRA_OUTPUTS},
+        **{name: outputs[name] for name in model.extra_outputs if outputs[name].ndim == 1},
         **errors_deg,
         "error_deg": np.mean(list(errors_deg.values()), axis=0),
     }

@@ -32,13 +32,20 @@ def write_litert(model: GazeModel, folder: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def to_litert(model: GazeModel) -> bytes:
+def to_litert(model: GazeModel, int8: bool = False) -> bytes:
+    """With `int8` the large kernels are stored and multiplied in 8 bits, which is much faster.
+
+    Its answers then differ a little, so the caller must measure them on real crops.
+    """
     network = serving.exported_network(model)
     if 4 * network.count_params() > _MAX_WEIGHT_BYTES:
         raise GazeError(f"{model.name} is too wide for LiteRT, whose files hold 2 GB.")
     with tempfile.TemporaryDirectory() as scratch:
         serving.save_signatures(network, serving.serving_function(network, 1), scratch)
-        content: bytes = tf.lite.TFLiteConverter.from_saved_model(scratch).convert()
-    runner = Interpreter(model_content=content).get_signature_runner()
-    serving.check_export(network, 1, lambda inputs: runner(**inputs))
+        converter = tf.lite.TFLiteConverter.from_saved_model(scratch)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8 else []
+        content: bytes = converter.convert()
+    if not int8:
+        runner = Interpreter(model_content=content).get_signature_runner()
+        serving.check_export(network, 1, lambda inputs: runner(**inputs))
     return content

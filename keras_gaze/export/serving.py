@@ -39,6 +39,7 @@ def describe(model: GazeModel) -> dict[str, Any]:
         "gaze_frame": model.provenance.gaze_frame,
         "gaze_origin": model.provenance.gaze_origin,
         "renders_alone": model.provenance.is_renders_alone,
+        "is_preset": model.provenance.is_preset,
         "training_data_licences": model.provenance.licences,
     }
 
@@ -106,7 +107,7 @@ def check_export(
         expected, *served = network(inputs, training=False), *(call(inputs) for call in callers)
     for answers in served:
         for name in expected:
-            if name.endswith("gaze"):
+            if name.endswith(("gaze", "sight", "head")):
                 gap = angle_between_deg(answers[name], expected[name]).max()
             else:
                 gap = np.abs(np.asarray(answers[name]) - expected[name]).max()

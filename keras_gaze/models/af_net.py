@@ -9,6 +9,7 @@ from keras import layers, ops
 
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import CropSettings
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models import losses
 from keras_gaze.models.attention import three_channel_cross_attention
 from keras_gaze.models.autodiff import summed_over_devices
@@ -16,7 +17,7 @@ from keras_gaze.models.blocks import Blocks, ToDirection, angles_output, scaled,
 from keras_gaze.models.directions import Tensor, error_deg, to_angles_rad, to_vector
 from keras_gaze.models.game import Score
 from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels
-from keras_gaze.models.inputs import SIDES, Inputs
+from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.preprocessing import EyeWindow, VisiblePart
 from keras_gaze.models.recipe import Recipe
 

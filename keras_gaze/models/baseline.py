@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Self
 from keras import layers, ops
 
 from keras_gaze.geometry import CropSettings
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models import losses
 from keras_gaze.models.blocks import Blocks, HeadAngles, ToDirection, angles_output, mean_direction
 from keras_gaze.models.directions import Tensor, error_deg, to_angles_rad
 from keras_gaze.models.game import Score
 from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, error_name
-from keras_gaze.models.inputs import SIDES, Inputs
+from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.preprocessing import EYE_WINDOW_WIDTHS_MM, EyeWindow
 from keras_gaze.models.recipe import Recipe
 from keras_gaze.models.towers import IMAGENET_LICENCE, load_imagenet, vgg16

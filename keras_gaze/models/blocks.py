@@ -12,6 +12,7 @@ from keras_gaze.models.directions import Tensor
 
 # Keras' 0.99 leaves the moving statistics far behind when an epoch is a few dozen steps.
 _BATCH_NORM_MOMENTUM = 0.9
+RELU = {"activation": "relu", "kernel_initializer": "he_normal"}
 _MIRROR = np.array([-1, 1, 1], np.float32)
 
 
@@ -52,6 +53,12 @@ def angles_output(prefix: str) -> layers.Dense:
     """(pitch, yaw) in radians, starting near straight ahead."""
     small = keras.initializers.RandomNormal(stddev=0.005)
     return layers.Dense(2, kernel_initializer=small, dtype="float32", name=f"{prefix}_output")
+
+
+def output_layer(kind: type, *arguments: Any, **options: Any) -> Any:
+    """A last layer, in float32, that starts near zero."""
+    small = keras.initializers.RandomNormal(stddev=0.01)
+    return kind(*arguments, kernel_initializer=small, dtype="float32", **options)
 
 
 def through(stack: list[Any], features: Tensor) -> Tensor:

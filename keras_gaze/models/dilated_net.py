@@ -3,10 +3,10 @@
 import keras
 from keras import layers
 
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models.baseline import Baseline, Parts
 from keras_gaze.models.blocks import through
 from keras_gaze.models.directions import Tensor
-from keras_gaze.models.inputs import SIDES
 from keras_gaze.models.preprocessing import VisiblePart
 
 _CHANNELS_AND_DILATIONS = ((64, (2, 2)), (64, (3, 3)), (128, (4, 5)), (128, (5, 11)))

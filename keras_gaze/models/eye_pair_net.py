@@ -1,4 +1,4 @@
-"""A compact network for the two eye crops alone. The default preset is one of these."""
+"""A compact network for the two eye crops alone. The presets are of this kind."""
 
 from typing import Any
 
@@ -8,18 +8,23 @@ from keras import layers, ops
 
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import CropSettings
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models import losses
-from keras_gaze.models.blocks import scaled, through
-from keras_gaze.models.directions import (
-    DEGREES_PER_RADIAN,
-    Tensor,
-    angle_between_rad,
-    error_deg,
-    to_vector,
+from keras_gaze.models.blocks import RELU, output_layer, scaled, through
+from keras_gaze.models.directions import Tensor, angle_between_rad, error_deg, to_vector
+from keras_gaze.models.eye_fusion import (
+    ANSWER_GAIN_RAD,
+    GAZE_OUTPUTS,
+    STATE_OUTPUTS,
+    WINDOW_WIDTH_MM,
+    fused_outputs,
+    plain_backbone,
 )
+from keras_gaze.models.eye_landmarks import IRIS_ARM_MM, LANDMARK_COUNT, Landmarks, iris_angles_rad
 from keras_gaze.models.game import Score
 from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels
 from keras_gaze.models.inputs import Inputs
+from keras_gaze.models.losses import TYPICAL_ERROR_DEG
 from keras_gaze.models.preprocessing import EyeWindow
 from keras_gaze.models.recipe import Recipe
 
@@ -27,35 +32,18 @@ from keras_gaze.models.recipe import Recipe
 _WINDOWS_PX = {50: (48, 80), 60: (64, 96)}
 # (channels, kernel size, stride). Without batch normalisation a CPU trains them far faster.
 _TOWER = ((24, 4, 2), (32, 3, 2), (40, 3, 1), (64, 3, 2), (80, 3, 1), (80, 3, 1))
-_RELU = {"activation": "relu", "kernel_initializer": "he_normal"}
-_LANDMARK_COUNT, _IRIS, _EYEBALL = 6, 0, 1
-# From the eyeball's centre to the iris's. Landmarks are in this unit, so their offsets are radians.
-_IRIS_ARM_MM = 10.5
-_ANSWER_SIZE, _ANSWER_GAIN_RAD = 7, 0.3
-_TYPICAL_ERROR_DEG = 8.0
-_SURPRISE_WEIGHT, _HEAD_WEIGHT, _CLOSED_WEIGHT = 0.03, 0.25, 0.25
-
-
-@keras.saving.register_keras_serializable("keras_gaze")
-class Landmarks(layers.Layer):
-    """Each place in a map votes on each landmark's (x, y), so the answers move with the eye.
-
-    A vote is a weight's logit and an offset. Also returns the shape, without its position.
-    """
-
-    def __init__(self, window_width_mm: float, **options: Any) -> None:
-        super().__init__(**{"dtype": "float32"} | options)
-        self.window_width_mm = window_width_mm
-
-    def call(self, votes: Tensor) -> tuple[Tensor, Tensor]:
-        _, rows, columns, _ = votes.shape
-        places = np.dstack(np.meshgrid(range(columns), range(rows))).reshape(-1, 1, 2)
-        places = (places - places.mean(axis=0)) * self.window_width_mm / columns / _IRIS_ARM_MM
-        votes = ops.reshape(votes, (-1, rows * columns, _LANDMARK_COUNT, 3))
-        weights = ops.softmax(4 * votes[..., :1], axis=1)
-        points = ops.sum(weights * (votes[..., 1:] / 2 + places.astype("float32")), axis=1)
-        shape = 4 * (points - ops.mean(points, axis=1, keepdims=True))
-        return points, ops.reshape(shape, (-1, 2 * _LANDMARK_COUNT))
+_PER_EYE_TOWER = (
+    (32, 4, 2),
+    (48, 3, 2),
+    (64, 3, 1),
+    (112, 3, 2),
+    (128, 3, 1),
+    (128, 3, 1),
+    (192, 3, 2),
+)
+PER_EYE_UNITS = 256
+_ANSWER_SIZE = 7
+_HEAD_WEIGHT, _CLOSED_WEIGHT, _EYE_WEIGHT = 0.25, 0.25, 0.15
 
 
 @keras.saving.register_keras_serializable("keras_gaze")
@@ -72,23 +60,56 @@ class Verdict(layers.Layer):
     def call(self, answers: list[Tensor], landmarks: list[Tensor]) -> dict[str, Tensor]:
         answer, points = ops.stack(answers, axis=1), ops.stack(landmarks, axis=1)
         trust = ops.softmax(answer[..., 4:5], axis=1) * np.array([[1, 1], [1, -1]], "float32")
-        offset = points[:, :, _EYEBALL] - points[:, :, _IRIS]
-        gaze_rad = (
-            ops.stack([offset[..., 1], offset[..., 0]], -1) + _ANSWER_GAIN_RAD * answer[..., :2]
-        )
+        gaze_rad = iris_angles_rad(points) + ANSWER_GAIN_RAD * answer[..., :2]
         mean = ops.mean(answer, axis=1)
         return {
             "gaze": to_vector(ops.sum(trust * gaze_rad, axis=1)),
-            "head": to_vector(_ANSWER_GAIN_RAD * ops.sum(trust * answer[..., 2:4], axis=1)),
-            "uncertainty_deg": _TYPICAL_ERROR_DEG * ops.exp(mean[:, 5]),
+            "head": to_vector(ANSWER_GAIN_RAD * ops.sum(trust * answer[..., 2:4], axis=1)),
+            "uncertainty_deg": TYPICAL_ERROR_DEG * ops.exp(mean[:, 5]),
             "closed_logit": mean[:, 6],
             "eyes_closed": ops.sigmoid(mean[:, 6]),
         }
 
 
-def _last_layer(kind: type, *arguments: Any, **options: Any) -> Any:
-    small = keras.initializers.RandomNormal(stddev=0.01)
-    return kind(*arguments, kernel_initializer=small, dtype="float32", **options)
+def _joint_outputs(inputs: Inputs, width: float, window_width_mm: int) -> dict[str, Tensor]:
+    """The graph of `rendered-eyes`, which answers only for the two eyes together."""
+    crop_settings, window_px = inputs.settings, _WINDOWS_PX[window_width_mm]
+    tower = [
+        layers.Conv2D(scaled(channels, width), size, stride, "same", name=f"conv{i}", **RELU)
+        for i, (channels, size, stride) in enumerate(_TOWER, 1)
+    ]
+    locate = [
+        output_layer(layers.Conv2D, 3 * LANDMARK_COUNT, 3, padding="same", name="votes_output"),
+        Landmarks(window_width_mm, name="landmarks"),
+    ]
+    describe = [
+        layers.Conv2D(scaled(128, width), 3, 2, "same", name="context", **RELU),
+        layers.GlobalAveragePooling2D(name="pool"),
+        layers.Dense(scaled(192, width), name="features", **RELU),
+    ]
+    span = crop_settings.px_per_mm * window_width_mm / window_px[1]
+    middle_px = [(crop_settings.eye_width_px - 1) / 2, (crop_settings.eye_height_px - 1) / 2]
+    arm_px = crop_settings.px_per_mm * IRIS_ARM_MM
+    features, landmarks, outputs = [], [], {}
+    for eye, sign in (("left_eye", 1), ("right_eye", -1)):
+        window = EyeWindow(*window_px, span, False, mirror=sign < 0, name=f"{eye}_window")
+        maps = through(tower, window(inputs[eye]))
+        points, shape = through(locate, maps)
+        landmarks.append(points)
+        features.append([through(describe, maps), shape])
+        in_crop = layers.Rescaling(
+            [sign * arm_px, arm_px], middle_px, dtype="float32", name=f"{eye}_landmarks_px"
+        )
+        outputs[in_crop.name] = in_crop(points)
+
+    answer = [
+        layers.Concatenate(name="own_and_other"),
+        layers.Dense(scaled(192, width), name="pair", **RELU),
+        output_layer(layers.Dense, _ANSWER_SIZE, name="answer_output"),
+    ]
+    left, right = features
+    answers = [through(answer, left + right), through(answer, right + left)]
+    return outputs | Verdict(name="verdict")(answers, landmarks)
 
 
 @keras.saving.register_keras_serializable("keras_gaze")
@@ -100,14 +121,16 @@ class EyePairNet(GazeModel):
         recipe: There is only "default".
         crop_settings: Those of the records, if they are not the default.
         window_width_mm: How much of each crop it reads: 50, or 60 to take in the brow.
+        per_eye: The default preset's larger network. It reads 60 mm in colour, and also gives
+            each eye's own gaze, with its uncertainty and the weight that the eye gets.
 
-    Outputs `gaze` and its expected error `uncertainty_deg`. The probability `eyes_closed`, the
-    direction `head` and each eye's `..._landmarks_px` learn only from labels of those names.
+    Outputs `gaze` and its expected error `uncertainty_deg`. Without `per_eye`, the probability
+    `eyes_closed`, the direction `head` and each eye's `..._landmarks_px` learn only from labels of
+    those names.
     """
 
     SUMMARY = "Two eyes and no face; compact, and says how sure it is"
     LEARNING_RATES = {"estimator": 0.002}
-    EXTRA_OUTPUTS = ("uncertainty_deg", "eyes_closed")
     LOGS = ("error_deg", "uncertainty_deg")
 
     def __init__(
@@ -117,54 +140,31 @@ class EyePairNet(GazeModel):
         crop_settings: CropSettings | None = None,
         name: str = "eye-pair-net",
         window_width_mm: int = 50,
+        per_eye: bool = False,
     ) -> None:
         check_arguments(width, recipe)
         if recipe != "default":
             raise GazeError(f"{name} comes from no paper, so it has only the default recipe.")
         if window_width_mm not in _WINDOWS_PX:
             raise GazeError(f"window_width_mm is {window_width_mm}. Choose from {[*_WINDOWS_PX]}.")
-        window_px = _WINDOWS_PX[window_width_mm]
         inputs = Inputs(crop_settings)
-        crop_settings = inputs.settings
-
-        tower = [
-            layers.Conv2D(scaled(channels, width), size, stride, "same", name=f"conv{i}", **_RELU)
-            for i, (channels, size, stride) in enumerate(_TOWER, 1)
-        ]
-        locate = [
-            _last_layer(layers.Conv2D, 3 * _LANDMARK_COUNT, 3, padding="same", name="votes_output"),
-            Landmarks(window_width_mm, name="landmarks"),
-        ]
-        describe = [
-            layers.Conv2D(scaled(128, width), 3, 2, "same", name="context", **_RELU),
-            layers.GlobalAveragePooling2D(name="pool"),
-            layers.Dense(scaled(192, width), name="features", **_RELU),
-        ]
-        span = crop_settings.px_per_mm * window_width_mm / window_px[1]
-        middle_px = [(crop_settings.eye_width_px - 1) / 2, (crop_settings.eye_height_px - 1) / 2]
-        arm_px = crop_settings.px_per_mm * _IRIS_ARM_MM
-        features, landmarks, outputs = [], [], {}
-        for eye, sign in (("left_eye", 1), ("right_eye", -1)):
-            window = EyeWindow(*window_px, span, False, mirror=sign < 0, name=f"{eye}_window")
-            maps = through(tower, window(inputs[eye]))
-            points, shape = through(locate, maps)
-            landmarks.append(points)
-            features.append([through(describe, maps), shape])
-            in_crop = layers.Rescaling(
-                [sign * arm_px, arm_px], middle_px, dtype="float32", name=f"{eye}_landmarks_px"
-            )
-            outputs[in_crop.name] = in_crop(points)
-
-        answer = [
-            layers.Concatenate(name="own_and_other"),
-            layers.Dense(scaled(192, width), name="pair", **_RELU),
-            _last_layer(layers.Dense, _ANSWER_SIZE, name="answer_output"),
-        ]
-        left, right = features
-        answers = [through(answer, left + right), through(answer, right + left)]
-        outputs |= Verdict(name="verdict")(answers, landmarks)
+        if per_eye:
+            convolutions = [(scaled(count, width), *rest) for count, *rest in _PER_EYE_TOWER]
+            backbone = plain_backbone(convolutions)  # type: ignore[arg-type]
+            outputs = fused_outputs(inputs, backbone, scaled(PER_EYE_UNITS, width))
+        else:
+            outputs = _joint_outputs(inputs, width, window_width_mm)
         hyperparameters = {"width": width, "recipe": recipe, "window_width_mm": window_width_mm}
+        if per_eye:
+            hyperparameters |= {"window_width_mm": WINDOW_WIDTH_MM, "per_eye": True}
         super().__init__(hyperparameters, inputs, outputs, name)
+
+    @property
+    def extra_outputs(self) -> tuple[str, ...]:
+        if "per_eye" not in self.hyperparameters:
+            return ("uncertainty_deg", "eyes_closed")
+        # Training on gaze alone leaves the eyes' state to drift, so only the preset gives it.
+        return GAZE_OUTPUTS + STATE_OUTPUTS if self.provenance.is_preset else GAZE_OUTPUTS
 
     def training_recipe(self, sample_count: int) -> Recipe:
         # A few steps at the full rate would wreck the preset's weights, with no time to recover.
@@ -179,11 +179,12 @@ class EyePairNet(GazeModel):
         weights, depth_scale = labels["weights"], labels["label_depth_scale"]
         miss_deg = error_deg(labels["gaze"], outputs["gaze"], depth_scale)
         expected_deg = outputs["uncertainty_deg"]
-        # A picture that hides the gaze has little to teach.
-        worth = ops.stop_gradient(ops.sqrt(_TYPICAL_ERROR_DEG / expected_deg))
-        # This is least where `expected_deg` is the mean error.
-        surprise = ops.stop_gradient(miss_deg) / expected_deg + ops.log(expected_deg)
-        loss = worth * miss_deg / DEGREES_PER_RADIAN + _SURPRISE_WEIGHT * surprise
+        loss = losses.uncertain_gaze_loss(miss_deg, miss_deg, expected_deg)
+        for side in SIDES if "per_eye" in self.hyperparameters else ():
+            # A sight starts from the line to the camera, so the eyes' convergence is not in it.
+            own_deg = error_deg(labels["gaze"], outputs[f"{side}_sight"], depth_scale)
+            own_expected_deg = outputs[f"{side}_uncertainty_deg"]
+            loss += _EYE_WEIGHT * losses.uncertain_gaze_loss(own_deg, own_deg, own_expected_deg)
         with_open_eyes = weights * (1 - labels.get("eyes_closed", 0.0))
         return Score(
             {"estimator": losses.weighted_mean(loss + self._side_loss(labels, outputs), weights)},
@@ -198,11 +199,11 @@ class EyePairNet(GazeModel):
         loss = 0.0
         if "head" in labels:
             loss += _HEAD_WEIGHT * angle_between_rad(labels["head"], outputs["head"])
-        if "eyes_closed" in labels:
+        if "eyes_closed" in labels and "closed_logit" in outputs:
             pair = labels["eyes_closed"], outputs["closed_logit"]
             loss += _CLOSED_WEIGHT * ops.binary_crossentropy(*pair, from_logits=True)
         for name in ("left_eye_landmarks_px", "right_eye_landmarks_px"):
-            if name in labels:
+            if name in labels and name in outputs:
                 miss_px = ops.sqrt(ops.sum(ops.square(labels[name] - outputs[name]), -1) + 0.01)
-                loss += ops.mean(miss_px, -1) / (2 * self.crop_settings.px_per_mm * _IRIS_ARM_MM)
+                loss += ops.mean(miss_px, -1) / (2 * self.crop_settings.px_per_mm * IRIS_ARM_MM)
         return loss

@@ -10,12 +10,13 @@ from keras import layers, ops
 
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import CropSettings
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models import fare_streams, losses
 from keras_gaze.models.blocks import mean_direction, through
 from keras_gaze.models.directions import Tensor, angle_between_rad, error_deg
 from keras_gaze.models.game import Score
 from keras_gaze.models.gaze_model import GazeModel, check_arguments, complete_labels, error_name
-from keras_gaze.models.inputs import SIDES, Inputs
+from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.preprocessing import EYE_WINDOW_WIDTHS_MM, EyeWindow
 from keras_gaze.models.recipe import Recipe
 

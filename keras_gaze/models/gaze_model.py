@@ -54,13 +54,12 @@ def error_name(gaze_name: str) -> str:
 class GazeModel(Game):
     """Takes uint8 crops by name. Its `gaze` output is a unit vector in the virtual camera's frame.
 
-    Exports also keep the `EXTRA_OUTPUTS`, and a table of predictions the `ANALYSED_OUTPUTS` too.
+    Exports also keep the `extra_outputs`, and a table of predictions the `ANALYSED_OUTPUTS` too.
     `hyperparameters` are the constructor's own arguments.
     """
 
     SUMMARY: ClassVar[str]
     EXPORTS: ClassVar[bool] = True
-    EXTRA_OUTPUTS: ClassVar[tuple[str, ...]] = ()
     ANALYSED_OUTPUTS: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
@@ -101,6 +100,10 @@ class GazeModel(Game):
         return tuple(name for name in GAZE_LABELS[1:] if name in self.output) or ("gaze",)
 
     @property
+    def extra_outputs(self) -> tuple[str, ...]:
+        return ()
+
+    @property
     def visible_box(self) -> tuple[float, ...]:
         """The part of the face crop that training showed. The network blacks out the rest."""
         if "face" not in self.input:
@@ -109,7 +112,7 @@ class GazeModel(Game):
 
     def inference_model(self, analysed: bool = False) -> keras.Model:
         """Without the layers that only training needs."""
-        names = ["gaze", *self.scored_outputs, *self.EXTRA_OUTPUTS]
+        names = ["gaze", *self.scored_outputs, *self.extra_outputs]
         if analysed:
             names += [name for name in self.ANALYSED_OUTPUTS if name in self.output]
         return keras.Model(self.input, {name: self.output[name] for name in names})

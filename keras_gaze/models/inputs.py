@@ -5,7 +5,6 @@ import numpy as np
 
 from keras_gaze.geometry import CROP_NAMES, CropSettings, to_vector
 
-SIDES = ("left", "right")
 # Where the head faces, in the virtual camera's frame; and where the face crop lies in the picture.
 NUMBER_INPUTS = {"head_direction": 3, "face_box": 4}
 

@@ -6,10 +6,10 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models.baseline import Baseline, Parts
 from keras_gaze.models.blocks import through
 from keras_gaze.models.directions import Tensor
-from keras_gaze.models.inputs import SIDES
 from keras_gaze.models.preprocessing import VisiblePart, box_mask
 
 _SIZE_PX, _GRID_CELLS, _EYE_SIDE_MM = 224, 25, 40

@@ -1,11 +1,13 @@
-"""The papers' losses. Errors are in radians, and all but `appearance_loss` are per sample."""
+"""The losses. The papers' errors are in radians, and all but `appearance_loss` are per sample."""
 
 from keras import ops
 
 from keras_gaze.models.autodiff import summed_over_devices
-from keras_gaze.models.directions import Tensor
+from keras_gaze.models.directions import DEGREES_PER_RADIAN, Tensor
 
+TYPICAL_ERROR_DEG = 8.0
 _TINY = 1e-9
+_SURPRISE_WEIGHT = 0.03
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -42,3 +44,14 @@ def appearance_loss(source_logit: Tensor, is_target: Tensor, weights: Tensor = 1
     on_source = weighted_mean(ops.softplus(-source_logit), weights * (1 - is_target))
     on_target = weighted_mean(ops.softplus(source_logit), weights * is_target)
     return on_source + on_target
+
+
+def uncertain_gaze_loss(miss_deg: Tensor, true_miss_deg: Tensor, expected_deg: Tensor) -> Tensor:
+    """Lessens the miss, and teaches `expected_deg` to be the mean of the true miss.
+
+    The two misses differ only where the label is a teacher's answer.
+    """
+    # A picture that hides the gaze has little to teach.
+    worth = ops.stop_gradient(ops.sqrt(TYPICAL_ERROR_DEG / expected_deg))
+    surprise = ops.stop_gradient(true_miss_deg) / expected_deg + ops.log(expected_deg)
+    return worth * miss_deg / DEGREES_PER_RADIAN + _SURPRISE_WEIGHT * surprise

@@ -11,7 +11,7 @@ from keras_gaze.geometry.crops import WHOLE_FACE
 from keras_gaze.models.directions import Tensor
 
 EYE_WINDOW_WIDTHS_MM = {"paper": 37.5, "default": 50}
-_LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
+LUMA = np.array([[0.299], [0.587], [0.114]], np.float32)
 # Keeps a blank or flat crop from being stretched into noise.
 _CONTRAST_FLOOR_LEVELS = 4.0
 _SURROUND_PX = 15
@@ -47,6 +47,7 @@ class EyeWindow(keras.layers.Layer):
         even_light: Divide each pixel by its surroundings, to take out shading and skin tone.
         mirror: Flip left and right.
         colour: Keep RGB, where the default is grey.
+        white_balance: Take out each colour's own mean, and so the light's and the skin's tint.
     """
 
     def __init__(
@@ -57,24 +58,28 @@ class EyeWindow(keras.layers.Layer):
         even_light: bool = True,
         mirror: bool = False,
         colour: bool = False,
+        white_balance: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32"} | options)
         self.size_px = (height_px, width_px)
         self.span, self.even_light, self.mirror, self.colour = span, even_light, mirror, colour
+        self.white_balance = white_balance
 
     def call(self, crops: Tensor) -> Tensor:
         _, height_px, width_px, _ = crops.shape
         top = max(height_px - round(self.size_px[0] * self.span), 0) // 2
         left = max(width_px - round(self.size_px[1] * self.span), 0) // 2
         window = ops.cast(crops[:, top : height_px - top, left : width_px - left], "float32")
-        levels = _resized(window if self.colour else ops.matmul(window, _LUMA), self.size_px)
+        levels = _resized(window if self.colour else ops.matmul(window, LUMA), self.size_px)
         if self.mirror:
             levels = ops.flip(levels, axis=2)
         if self.even_light:
             levels = _LOG_LEVELS * ops.log(levels + _DARK_NOISE_LEVELS)
             rows_blurred = ops.average_pool(levels, (1, _SURROUND_PX), 1, "same")
             levels = levels - ops.average_pool(rows_blurred, (_SURROUND_PX, 1), 1, "same")
+        if self.white_balance:
+            levels -= ops.mean(levels, axis=(1, 2), keepdims=True)
         mean, variance = ops.moments(levels, axes=(1, 2, 3), keepdims=True)
         return (levels - mean) * ops.rsqrt(variance + _CONTRAST_FLOOR_LEVELS**2)
 

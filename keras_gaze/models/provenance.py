@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from keras_gaze.people import Person
-from keras_gaze.presets import RENDERS_DATASET
+from keras_gaze.presets import PORTRAITS_DATASET, RENDERS_DATASET
 
 _ROLES = ("trained_on", "validated_on", "adapted_to")
 
@@ -63,8 +63,13 @@ class Provenance:
 
     @property
     def is_renders_alone(self) -> bool:
-        """As a preset's is."""
         return not self.incomplete and {p.dataset for p in self.trained_on} == {RENDERS_DATASET}
+
+    @property
+    def is_preset(self) -> bool:
+        """It has learnt from nothing but a preset's recipe."""
+        datasets = {person.dataset for person in self.trained_on}
+        return not self.incomplete and datasets - {PORTRAITS_DATASET} == {RENDERS_DATASET}
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -5,10 +5,10 @@ from dataclasses import replace
 import keras
 from keras import layers
 
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.models.baseline import Baseline, Parts
 from keras_gaze.models.blocks import HeadAngles, normalised, scaled, through
 from keras_gaze.models.directions import Tensor
-from keras_gaze.models.inputs import SIDES
 from keras_gaze.models.recipe import Recipe
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 from keras_gaze.errors import GazeError
 from keras_gaze.files import PathLike, read_json
 
-RENDERS_DATASET = "keras-gaze-renders"
-DEFAULT_PRESET = "rendered-eyes"
-PRESETS = {DEFAULT_PRESET: "eye-pair-net, trained only on our renders; free for commercial use"}
+RENDERS_DATASET, PORTRAITS_DATASET = "keras-gaze-renders", "keras-gaze-portraits"
+DEFAULT_PRESET = "distilled-eyes"
+PRESETS = {
+    DEFAULT_PRESET: "eye-pair-net for real cameras, which judges each eye; free for commercial use",
+    "rendered-eyes": "a smaller eye-pair-net, trained only on our renders; free for commercial use",
+}
 RUN_FILE, RUN_MODEL_FILE, RECORD_FILE = "run.json", "model.keras", "preset.json"
 LITERT_FILE, DESCRIPTION_FILE = "model.tflite", "keras_gaze.json"
 DESCRIPTION_VERSION = 1
