@@ -1,62 +1,54 @@
-"""Batches of NumPy arrays, for either backend."""
+"""What goes into a batch: renders, and for the student real eyes too."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from preset.plan import Plan
-from preset.shards import EYES, MARGIN_PX, Columns
+from preset.augment import augmented
+from preset.faces import Faces, joined, rows_of
+from preset.redirect import shut_eyes, turn_eyes
+from renderer.chance import Chance
 
-# (blotches across the crop's height, their strength)
-_LIGHT_PATTERN = ((2, 0.8), (5, 0.6), (11, 0.35), (24, 0.15))
-_LIGHT_PATTERN_COUNT = 1000
-
-
-def as_crops(grey: Columns) -> Columns:
-    """In RGB, and without the margins."""
-
-    def rgb(batch: np.ndarray) -> np.ndarray:
-        batch = batch[:, MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
-        strip = batch.reshape(-1, batch.shape[2])
-        return cv2.cvtColor(strip, cv2.COLOR_GRAY2RGB).reshape(*batch.shape[:3], 3)
-
-    return {name: rgb(grey[name]) for name in EYES}
+_SHUT_SHARE, _TURNED_SHARE = 0.1, 0.7
+_TURN_SPREAD_DEG = (10, 6)
 
 
-def _light_pattern(size_px: tuple[int, int], random: np.random.Generator) -> np.ndarray:
-    """Shading that no render has, so that the network trusts edges above brightness."""
-    pattern = np.zeros(size_px[::-1], np.float32)
-    for rows, strength in _LIGHT_PATTERN:
-        coarse = random.normal(0, strength, (rows + 1, rows * 3 // 2 + 1))
-        pattern += cv2.resize(coarse, size_px, interpolation=cv2.INTER_CUBIC)
-    return pattern
+def _drawn(faces: Faces, count: int, chance: Chance) -> Faces:
+    return rows_of(faces, chance.generator.integers(len(faces["crops"]), size=count))
 
 
-def training_batches(
-    renders: Columns, plan: Plan, round_index: int
-) -> Iterator[tuple[Columns, Columns]]:
-    """A round's batches depend on nothing but the plan, so a resumed run is the same run."""
-    random = np.random.default_rng([plan.seed, round_index])
-    count, height_px, width_px = renders[EYES[0]].shape
-    patterns = np.array(
-        [_light_pattern((width_px, height_px), random) for _ in range(_LIGHT_PATTERN_COUNT)]
-    )
-    order = np.resize(random.permutation(count), (plan.steps_per_round, plan.batch_size))
-    for rows in order:
-        grey = {name: np.empty((len(rows), height_px, width_px, 1), np.uint8) for name in EYES}
-        landmarks_px = {name: renders[f"{name}_landmarks_px"][rows] for name in EYES}
-        labels = plan.augmentation(
-            {name: renders[name][rows] for name in EYES},
-            {name: renders[name][rows] for name in ("gaze", "head")},
-            random,
-            grey,
-            landmarks_px,
-        )
-        for name in EYES:
-            strengths = plan.uneven_light * random.random((len(rows), 1, 1), np.float32)
-            lit = grey[name][..., 0] * np.exp(strengths * random.choice(patterns, len(rows)))
-            grey[name] = np.minimum(lit + 0.5, 255).astype(np.uint8)
-            labels[f"{name}_landmarks_px"] = landmarks_px[name] - MARGIN_PX
-        labels["eyes_closed"] = renders["eyes_closed"][rows]
-        yield as_crops(grey), {name: values.astype(np.float32) for name, values in labels.items()}
+def _redirected(photos: Faces, chance: Chance) -> Faces:
+    photos["taught_gaze"] = photos["gaze"].copy()
+    lots = chance.between(0, 1, len(photos["crops"]))
+    shut_eyes(photos, np.flatnonzero(lots < _SHUT_SHARE), chance)
+    rows = np.flatnonzero(lots > 1 - _TURNED_SHARE)
+    turn_eyes(photos, rows, chance.around(0, _TURN_SPREAD_DEG, (len(rows), 2)))
+    return photos
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Call it for a network's inputs and their labels.
+
+    Attributes:
+        patches: Real texture without eyes. It takes the place of one eye or both.
+        photos: Labelled real eyes, which make up `photo_share` of each batch.
+    """
+
+    renders: Faces
+    patches: Faces
+    size: int
+    webcam_share: float
+    photos: Faces | None = None
+    photo_share: float = 0.0
+
+    def __call__(self, chance: Chance) -> tuple[Faces, Faces]:
+        photo_count = round(self.photo_share * self.size)
+        batch = _drawn(self.renders, self.size - photo_count, chance)
+        covered = np.zeros(batch["visibility"].shape, bool)
+        covered[0], covered[1, chance.generator.integers(2)] = True, True
+        batch["crops"][covered] = _drawn(self.patches, 2, chance)["crops"][covered[:2]]
+        batch["visibility"][covered] = 0
+        if self.photos:
+            batch = joined([batch, _redirected(_drawn(self.photos, photo_count, chance), chance)])
+        return augmented(batch, chance, self.webcam_share)

@@ -13,6 +13,7 @@ class KernelMuon(keras.optimizers.Muon):
     def _muon_update_step(self, gradient: Any, variable: Any, rate: Any, momentum: Any) -> None:
         self.assign(momentum, gradient + self.momentum * momentum)
         matrix = ops.reshape(gradient + self.momentum * momentum, (-1, variable.shape[-1]))
-        step = self.zeropower_via_newtonschulz5(matrix, self.ns_steps)
-        step *= rate * self.rms_rate * max(matrix.shape) ** 0.5
+        # The iteration needs no precision, and is twice as fast without it.
+        step = self.zeropower_via_newtonschulz5(ops.cast(matrix, "bfloat16"), self.ns_steps)
+        step = ops.cast(step, "float32") * rate * self.rms_rate * max(matrix.shape) ** 0.5
         self.assign_sub(variable, ops.reshape(step, variable.shape))

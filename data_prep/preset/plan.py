@@ -1,55 +1,73 @@
-"""Everything that decides the preset's weights, besides the renderer's own code."""
+"""Everything that decides the preset's weights, besides the code."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from keras_gaze.datasets.augmentation import Augmentation
 from renderer.portraits import FIRST_RESERVED_SEED, Settings
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The first `validation_shards` are held out. Each round trains on more of the others."""
+class Schedule:
+    """Of one network's training. The rate warms up, and then falls in a line to nothing."""
 
-    seed: int = FIRST_RESERVED_SEED + 1
-    people_per_shard: int = 250
-    pictures_per_person: int = 2
-    validation_shards: int = 4
-    training_shards: int = 100
-    new_shards_per_round: int = 4
-    blinks: float = 0.06
-    width: float = 1.0
-    window_width_mm: int = 60
-    precision: str = "mixed_bfloat16"
-    rounds: int = 50
+    seed: int
+    rounds: int
+    learning_rate: float
     steps_per_round: int = 250
-    batch_size: int = 128
-    learning_rate: float = 0.0018
-    weight_decay: float = 0.1
-    uneven_light: float = 0.15
-    # The network treats a mirror image alike by construction. With less of a shift, it would read
-    # the gaze from where the eye lies in its crop.
-    augmentation: Augmentation = Augmentation(
-        mirror=0, shift_px=5, scale=0.09, stretch=0.06, blur=0.08, patch=0.1
-    )
+    batch_size: int = 96
+    weight_decay: float = 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first `validation_shards` are held out, and each teacher has the next `teacher_shards`.
+
+    Attributes:
+        webcam_share: Of each batch, spoilt as a poor webcam would.
+        photo_share: Of the student's batches, real eyes.
+        teachers_share: Of the label of a render's gaze. The rest is the truth.
+    """
+
+    seed: int = FIRST_RESERVED_SEED + 2
+    people_per_shard: int = 250
+    validation_shards: int = 4
+    teacher_shards: int = 60
+    student_shards: int = 120
+    width: float = 1.0
+    precision: str = "mixed_bfloat16"
+    webcam_share: float = 0.6
+    photo_share: float = 0.08
+    teachers_share: float = 0.6
+    plain_teacher: Schedule = Schedule(seed=1, rounds=12, learning_rate=0.0016)
+    resnet_teacher: Schedule = Schedule(seed=2, rounds=10, learning_rate=0.0008, batch_size=64)
+    student: Schedule = Schedule(seed=3, rounds=36, learning_rate=0.001)
 
     @classmethod
     def with_changes(cls, changes: dict[str, Any]) -> "Plan":
         """From JSON, such as the recipe in a preset's record."""
-        augmentation = replace(cls.augmentation, **changes.get("augmentation", {}))
-        plan = replace(cls(**changes), augmentation=augmentation)
+        schedules: dict[str, Any] = {
+            each.name: replace(each.default, **changes.get(each.name, {}))
+            for each in fields(cls)
+            if isinstance(each.default, Schedule)
+        }
+        plan = cls(**changes | schedules)
         if plan.seed < FIRST_RESERVED_SEED:
             raise ValueError(f"a preset's seed is {FIRST_RESERVED_SEED} or more")
         return plan
 
-    def shard_count(self, round_index: int) -> int:
-        wanted = (round_index + 2) * self.new_shards_per_round
-        return self.validation_shards + min(wanted, self.training_shards)
-
     def people(self, shard: int) -> range:
         return range(shard * self.people_per_shard, (shard + 1) * self.people_per_shard)
 
-    def render_settings(self, shard: int) -> Settings:
-        """Every fourth shard is as coarse as a webcam across a room."""
-        px_per_mm = (1.3, 2.0) if shard % 4 else (0.45, 1.3)
-        return Settings(self.pictures_per_person, self.seed, "eyes", px_per_mm, self.blinks)
+    @property
+    def render_settings(self) -> Settings:
+        """Sharp pictures. Each batch is then spoilt anew, as if by another camera."""
+        return Settings(
+            pictures=2,
+            seed=self.seed,
+            view="eyes",
+            px_per_mm=(1.5, 2.0),
+            blinks=0.09,
+            hands=0.015,
+            poor_cameras=0.0,
+            poses="everyday",
+        )
