@@ -19,7 +19,6 @@ from keras_gaze.geometry.angles import cross
 
 # Points of the mesh.
 EYE_CORNERS = [33, 133, 362, 263]
-_LIDS = [159, 145, 386, 374]
 _FOREHEAD, _CHIN = 10, 152
 
 
@@ -47,15 +46,6 @@ class Face:
     def presence(self) -> float:
         """From 0 to 1."""
         return float(1 + np.tanh(self.presence_logit / 2)) / 2
-
-    @property
-    def eye_opening(self) -> float:
-        """The gap between the lids, as a share of the eyes' width."""
-        gaps_px, widths_px = (
-            np.linalg.norm(np.diff(self.mesh_px[points].reshape(2, 2, 3), axis=1), axis=-1)
-            for points in (_LIDS, EYE_CORNERS)
-        )
-        return float(gaps_px.sum() / widths_px.sum())
 
     @cached_property
     def box_px(self) -> np.ndarray:

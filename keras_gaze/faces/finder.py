@@ -41,6 +41,10 @@ _MAX_PASSES = 4
 # Overlapping tiles detect one thing several times.
 _MAX_TRIES = 2
 _MAX_CARRIED_FRAMES = 3
+# A place that held no face is worth another try once a detector likes it this much better.
+_LIKELIER_LOGIT = 0.3
+# Detections that turned out to be no face. A video keeps them for a few frames, to save the time.
+Failures = list[Detection] | None
 
 
 class FaceFinder:
@@ -75,24 +79,32 @@ class FaceFinder:
             faces += self.search_tiles(pyramid, near_tiles(pyramid.size_px), faces)
         return sorted(faces, key=lambda face: -face.size_px)
 
-    def search_near(self, pyramid: Pyramid, view: Region, known: Sequence[Face]) -> list[Face]:
+    def search_near(
+        self, pyramid: Pyramid, view: Region, known: Sequence[Face], failed: Failures = None
+    ) -> list[Face]:
         """New faces that are a seventh of this view, or more."""
-        return self._fit_new(pyramid, self._near(pyramid, view), known)
+        return self._fit_new(pyramid, self._near(pyramid, view), known, failed)
 
     def search_tiles(
-        self, pyramid: Pyramid, tiles: Iterable[Region], known: Sequence[Face]
+        self,
+        pyramid: Pyramid,
+        tiles: Iterable[Region],
+        known: Sequence[Face],
+        failed: Failures = None,
     ) -> list[Face]:
         """As `search_near`, for several views that may be crowded."""
         found = [each for tile in tiles for each in self._near(pyramid, tile, _MIN_CROWD_SCORE)]
-        return self._fit_new(pyramid, found, known)
+        return self._fit_new(pyramid, found, known, failed)
 
-    def search_far(self, pyramid: Pyramid, known: Sequence[Face]) -> list[Face]:
+    def search_far(
+        self, pyramid: Pyramid, known: Sequence[Face], failed: Failures = None
+    ) -> list[Face]:
         """New faces of any size that are not in a crowd."""
         if known and pyramid.size_px.max() <= _NEAR_PICTURE_PX:
             return []
         views = [whole_view(pyramid.size_px), *far_tiles(pyramid.size_px)]
         found = [each for view in views for each in self._far(pyramid, view)]
-        return self._fit_new(pyramid, found, known)
+        return self._fit_new(pyramid, found, known, failed)
 
     def is_real(self, pyramid: Pyramid, face: Face, sure_logit: float = _GOOD_LOGIT) -> bool:
         """The mesh also fits lettering and logos, and is as sure of them as of a masked face.
@@ -121,13 +133,21 @@ class FaceFinder:
         return self._fit(Pyramid(picture), region, min_logit=0)
 
     def _fit_new(
-        self, pyramid: Pyramid, detections: Iterable[Detection], known: Sequence[Face]
+        self,
+        pyramid: Pyramid,
+        detections: Iterable[Detection],
+        known: Sequence[Face],
+        failed: Failures,
     ) -> list[Face]:
         faces = list(known)
-        failed: list[Region] = []
+        failed = [] if failed is None else failed
         for detection in sorted(detections, key=lambda each: -each.logit):
             centre_px = detection.region.centre_px
-            tries = sum(math.dist(centre_px, each.centre_px) < each.side_px / 5 for each in failed)
+            tries = sum(
+                math.dist(centre_px, each.region.centre_px) < each.region.side_px / 5
+                for each in failed
+                if detection.logit < each.logit + _LIKELIER_LOGIT
+            )
             if tries >= _MAX_TRIES or any(face.contains(centre_px) for face in faces):
                 continue
             face = self._examine(pyramid, detection)
@@ -136,7 +156,7 @@ class FaceFinder:
             if face and is_new and self.is_real(pyramid, face, sure_logit):
                 faces.append(face)
             else:
-                failed.append(detection.region)
+                failed.append(detection)
         return faces[len(known) :]
 
     def _examine(self, pyramid: Pyramid, detection: Detection) -> Face | None:

@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 
+from keras_gaze.faces.detector import Detection
 from keras_gaze.faces.face import Face
 from keras_gaze.faces.finder import FaceFinder
 from keras_gaze.faces.region import Pyramid
@@ -40,6 +41,7 @@ class FaceFollower:
         self._last_seen: dict[int, tuple[Face, float]] = {}
         self._searched_s = -np.inf
         self._searches = count()
+        self._failed: list[Detection] = []
         self._size_px: np.ndarray | None = None
 
     def __call__(self, picture: np.ndarray, time_s: float) -> dict[int, Face]:
@@ -59,7 +61,7 @@ class FaceFollower:
                 visible[number] = moved[number]
         is_due = not 0 <= time_s - self._searched_s < self._search_interval_s
         if is_due:
-            self._searched_s = time_s
+            self._searched_s, self._failed = time_s, []
             # A mesh can slide from a face onto something else, and stay there.
             visible = {
                 n: face for n, face in visible.items() if self._finder.is_real(pyramid, face)
@@ -100,8 +102,8 @@ class FaceFollower:
         # Every other search spends the whole view's time on a tile, so a lone face costs no more.
         if len(known) == 1 and not one_was_lost and next(self._searches) % 2:
             (view,) = self._tiles.take(pyramid, 1) or [view]
-        found = self._finder.search_near(pyramid, view, known)
-        found += self._finder.search_far(pyramid, known + found)
+        found = self._finder.search_near(pyramid, view, known, self._failed)
+        found += self._finder.search_far(pyramid, known + found, self._failed)
         lately = [face for face, _ in self._last_seen.values()]
         one_has_come = any(all(_gap(old, new) > _MAX_RETURN_GAP for old in lately) for new in found)
         nobody_is_left = not known and not found and (is_due or one_was_lost)
@@ -109,7 +111,7 @@ class FaceFollower:
             tiles = self._tiles.take(pyramid)
         else:
             tiles = self._tiles.take(pyramid, _TILES_A_FACE * len(known[1:]))
-        found += self._finder.search_tiles(pyramid, tiles, known + found)
+        found += self._finder.search_tiles(pyramid, tiles, known + found, self._failed)
         return sorted(found, key=lambda face: -face.size_px)
 
     def _admit(self, newcomers: list[Face], visible: dict[int, Face]) -> None:
