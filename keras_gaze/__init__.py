@@ -6,7 +6,7 @@ from typing import Any
 
 from keras_gaze.errors import GazeError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # TensorFlow leaves oneDNN off on some processors, where these networks then train far slower.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

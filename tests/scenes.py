@@ -1,6 +1,7 @@
 """Pictures, videos and stand-in networks for the tests of prediction."""
 
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -10,10 +11,16 @@ from helpers import PORTRAIT, read_rows
 from keras_gaze import SAMPLE_MANIFEST, GazeEstimator, read_picture
 from keras_gaze.datasets.manifest import CORNER_COLUMNS
 from keras_gaze.geometry import to_vector
-from keras_gaze.presets import preset_folder
+from keras_gaze.presets import DEFAULT_PRESET, preset_folder
 from keras_gaze.tracking import Network
 
 FACE = read_picture(PORTRAIT)
+_OPEN_EYE = {"eye_hidden": 0, "eye_closed": 0, "opening_mm": 9, "uncertainty_deg": 4}
+OPEN_EYES = {
+    **{f"{side}_{name}": value for side in ("left", "right") for name, value in _OPEN_EYE.items()},
+    **{"left_sight": (0, 0, -1), "right_sight": (0, 0, -1), "uncertainty_deg": 3, "eyes_hidden": 0},
+    **{"upper_lid_mm": 7, "lower_lid_mm": -2, "iris_height_mm": 4, "head": (0, 0, -1)},
+}
 
 
 def scene(*faces, size_px=(640, 360), face=FACE):
@@ -26,17 +33,34 @@ def scene(*faces, size_px=(640, 360), face=FACE):
     return canvas
 
 
+def eye_state(name, person=0):
+    """One of three rendered people who face the camera. See data_prep/render_test_faces.py."""
+    return read_picture(Path(__file__).with_name("eyes") / f"{person}-{name}.jpg")
+
+
 def answering(answer, **options):
-    """An estimator whose network gives `answer(inputs)`: (pitch, yaw), and any other outputs."""
+    """An estimator whose network gives `answer(inputs)`: (pitch, yaw), and any other outputs.
+
+    If `eyes_closed` is among those, the network judges the eyes too, as the default preset does.
+    """
 
     def run(inputs):
         angles_deg, others = answer(inputs)
+        others = OPEN_EYES | others if "eyes_closed" in others else others
         return {"gaze": to_vector([angles_deg])} | {k: np.array([v]) for k, v in others.items()}
 
-    folder = preset_folder("rendered-eyes")
-    return GazeEstimator(
-        Network(run, folder / "keras_gaze.json", folder / "model.tflite"), **options
-    )
+    return GazeEstimator(in_place_of_the_preset(run), **options)
+
+
+def in_place_of_the_preset(run):
+    folder = preset_folder(DEFAULT_PRESET)
+    return Network(run, folder / "keras_gaze.json", folder / "model.tflite")
+
+
+def keras_estimator(model):
+    """The preset's weights in float32, as its exports hold them."""
+    network = model.inference_model()
+    return GazeEstimator(in_place_of_the_preset(network.predict_on_batch))
 
 
 def write_video(path, pictures, times_ms=None, turn_deg=0, hflip=False, **options):

@@ -21,6 +21,7 @@ from keras_gaze import (
 from keras_gaze.evaluation.calibration import calibrated
 from keras_gaze.geometry import Camera, HeadPose, angle_between_deg, to_angles_deg, to_vector, unit
 from keras_gaze.geometry.screen import Screen
+from keras_gaze.tracking.eyes import EyeState
 from keras_gaze.tracking.gaze import Gaze, View
 from scenes import scene
 
@@ -138,10 +139,51 @@ def test_a_profile_comes_back_whole_and_only_for_its_model_and_camera(profile, t
         "format_version": "Upgrade",
         "screen": "damaged",
         "correction": "damaged",
+        "eye": "damaged",
     }.items():
-        path.write_text(json.dumps(content | {change: 2}))
+        path.write_text(json.dumps(content | {change: 3}))
         with pytest.raises(GazeError, match=message):
             GazeEstimator(profile=path)
+
+
+def test_a_profile_selects_the_preset_and_the_eye_that_it_was_made_with(profile, tmp_path):
+    earlier = GazeEstimator("rendered-eyes")
+    content = json.loads(RELEASED.read_text()) | {"model_fingerprint": "8a160f01cb66a701"}
+    (path := tmp_path / "v1.json").write_text(json.dumps(content))
+    picture = scene((320, 180, 1))
+    (corrected,), (plain,) = GazeEstimator(profile=path)(picture), earlier(picture)
+    assert_allclose(corrected.screen_px, Profile.load(path).apply(plain).screen_px)
+    # A profile of the first version does not read the lids.
+    assert_allclose(
+        corrected.screen_px, Profile.load(path).apply(replace(plain, eyes=None)).screen_px
+    )
+    with pytest.raises(GazeError, match="other weights, of rendered-eyes"):
+        GazeEstimator("distilled-eyes", profile=path)
+    assert GazeEstimator(profile=replace(profile, eye="left")).eye == "left"
+    with pytest.raises(GazeError, match="made for both eyes"):
+        GazeEstimator(profile=profile, eye="left")
+
+
+def test_the_lids_steady_a_noisy_pitch_whatever_their_resting_height(estimator):
+    random = np.random.default_rng(0)
+
+    def noisy_look(point_px, resting_mm):
+        """The pitch is 3° off at random. The lids and the iris follow the true one."""
+        gaze = look(point_px)
+        true_deg = to_angles_deg(place_mm(point_px) - gaze.origin_mm)[0]
+        read_deg = to_angles_deg(gaze.direction) + (random.normal(0, 3), 0)
+        lids_mm = resting_mm + true_deg * np.array([0.15, 0.05, 0.1]) + random.normal(0, 0.2, 3)
+        eyes = EyeState(lids_mm)
+        return replace(gaze, direction=to_vector(read_deg), eyes=eyes)
+
+    misses_px = {True: [], False: []}
+    for resting_mm in np.array([(5, -1, 3), (9, -3, 4), (7, -2, 5)]):
+        looks = [(px, noisy_look(px, resting_mm)) for px in np.tile(NINE_PX, (5, 1))]
+        for with_lids, misses in misses_px.items():
+            seen = [(px, gaze if with_lids else replace(gaze, eyes=None)) for px, gaze in looks]
+            profile = calibrate(estimator, [(px, [gaze]) for px, gaze in seen[:9]], SIZE_PX)
+            misses += [abs(profile.apply(gaze).screen_px[1] - px[1]) for px, gaze in seen[9:]]
+    assert np.mean(misses_px[True]) < 0.75 * np.mean(misses_px[False])
 
 
 def test_a_bystander_never_takes_over_the_profile(profile):

@@ -71,7 +71,7 @@ def test_models_lists_the_networks_and_presets(capsys):
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [
         *("fare-net", "far-net", "far-net-star", "ar-net", "are-net", "af-net", "extract-net"),
         *("mnist", "gazenet", "itracker", "full-face", "dilated-net", "rt-gene", "random-forest"),
-        *("eye-pair-net", "rendered-eyes"),
+        *("eye-pair-net", "distilled-eyes", "rendered-eyes"),
     ]
 
 

@@ -144,7 +144,7 @@ def test_glare_on_one_eye_leaves_the_estimate_or_raises_its_uncertainty(estimato
     [
         (lambda: GazeEstimator()(FACE / 255), "uint8 RGB"),
         (lambda: GazeEstimator()("photo.jpg"), "NumPy arrays, not str"),
-        (lambda: GazeEstimator(field_of_view_deg=200), "must be 1 to 150"),
+        (lambda: GazeEstimator(field_of_view_deg=200), "must be 1 to 120"),
         (lambda: GazeEstimator()(FACE, field_of_view_deg=0), "between 0 and 180"),
         (lambda: GazeEstimator("fare-net"), "fare-net is untrained"),
     ],
@@ -204,7 +204,8 @@ def test_smoothing_depends_on_time_and_not_on_the_frame_rate():
 def test_a_real_face_and_its_mirror_image(real_data, estimator):
     picture = read_picture(real_data / "scenes/group.jpg")
     plain, flipped = (
-        min(estimator(p), key=lambda g: g.uncertainty_deg) for p in (picture, picture[:, ::-1])
+        min(estimator(p), key=lambda g: g.uncertainty_deg or np.inf)
+        for p in (picture, picture[:, ::-1])
     )
     assert plain.yaw_deg < -30
     assert_allclose([flipped.pitch_deg, -flipped.yaw_deg], [plain.pitch_deg, plain.yaw_deg], atol=5)

@@ -30,6 +30,7 @@ from keras_gaze.export import serving
 from keras_gaze.geometry import to_vector
 from keras_gaze.models import FARENet, Mnist, RandomForest
 from keras_gaze.models.precision import computing_in
+from scenes import keras_estimator
 
 EYES = ("left_eye", "right_eye")
 
@@ -70,11 +71,14 @@ def test_the_signatures_have_the_documented_names_types_and_a_free_batch(preset_
         EYES, ("uint8", -1, 64, 96, 3)
     )
     assert ends(signatures["encoded"].inputs) == {f"{eye}_bytes": ("string", -1) for eye in EYES}
-    scalars = dict.fromkeys(
-        ("pitch_deg", "yaw_deg", "uncertainty_deg", "eyes_closed"), ("float32", -1)
-    )
+    names = ["pitch_deg", "yaw_deg", "uncertainty_deg", "eyes_closed", "eyes_hidden"]
+    names += ["upper_lid_mm", "lower_lid_mm", "iris_height_mm"]
+    for name in ("uncertainty_deg", "reliability", "opening_mm", "eye_closed", "eye_hidden"):
+        names += [f"left_{name}", f"right_{name}"]
+    scalars = dict.fromkeys(names, ("float32", -1))
+    vectors = dict.fromkeys(("gaze", "head", "left_sight", "right_sight"), ("float32", -1, 3))
     for name in ("serving_default", "encoded"):
-        assert ends(signatures[name].outputs) == scalars | {"gaze": ("float32", -1, 3)}
+        assert ends(signatures[name].outputs) == scalars | vectors
     description = json.loads((preset_export / "assets.extra/keras_gaze.json").read_text())
     assert (description["crop_settings"]["focal_px"], description["inputs"]) == (960, list(EYES))
 
@@ -136,8 +140,8 @@ def test_an_export_that_answers_wrongly_is_not_kept_and_a_forest_is_refused(tmp_
 def test_a_litert_export_is_a_model_for_prediction(tmp_path, capsys):
     assert main(["export", str(tmp_path), "--format", "litert"]) == 0
     assert capsys.readouterr().out == f"{tmp_path / 'eye-pair-net-litert/1'}\n"
-    models = (tmp_path / "eye-pair-net-litert/1", "rendered-eyes")
-    (exported,), (preset,) = (GazeEstimator(model)(read_picture(PORTRAIT)) for model in models)
+    estimators = GazeEstimator(tmp_path / "eye-pair-net-litert/1"), keras_estimator(load_model())
+    (exported,), (preset,) = (estimator(read_picture(PORTRAIT)) for estimator in estimators)
     assert_allclose(exported.direction, preset.direction, atol=1e-5)
 
 
@@ -196,9 +200,9 @@ def tf_serving(preset_export):
 
 @pytest.mark.parametrize("server", ["imitation", "tf_serving"])
 def test_both_clients_go_from_a_photo_to_gaze(server, preset_export, request, monkeypatch, capsys):
-    ports, (expected,) = request.getfixturevalue(server), GazeEstimator()(read_picture(PORTRAIT))
+    ports, model = request.getfixturevalue(server), load_model()
+    (expected,) = keras_estimator(model)(read_picture(PORTRAIT))
     monkeypatch.setattr("sys.argv", ["client", str(preset_export), str(PORTRAIT)])
-    model = load_model()
     for ask, port in ((rest_client.ask, ports.rest), (grpc_client.ask, ports.grpc)):
         client.main(ask, f"127.0.0.1:{port}")
         (row,) = csv.DictReader(io.StringIO(capsys.readouterr().out))

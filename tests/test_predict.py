@@ -45,7 +45,7 @@ def test_a_photo_gives_named_units_without_tensorflow_or_noise(tmp_path, monkeyp
     assert (done.returncode, done.stderr) == (0, b"")
     table = pd.read_csv(io.BytesIO(done.stdout))
     assert table["source"].tolist() == ["./=ü 照片.PNG"]
-    unitless = {"source", "frame", "face", "eyes_closed", "too_small", "cut_off"}
+    unitless = {"source", "frame", "face", "eyes_closed", "too_small", "cut_off", "eyes_hidden"}
     assert {n.rpartition("_")[2] for n in set(table) - unitless} == {"s", "deg", "mm", "px"}
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import keras_gaze
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM, CropSettings
+from keras_gaze.geometry.eyes import SIDES
 from keras_gaze.geometry.normalisation import LABEL_RULES
 from keras_gaze.presets import DEFAULT_PRESET
 
@@ -71,7 +72,12 @@ def _live(parser: ArgumentParser) -> None:
 
 def _estimator_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", default=DEFAULT_PRESET, metavar="M", help=_MODEL_OR_DEFAULT)
+    add(
+        "--model",
+        metavar="M",
+        help=f"{_TRAINED_MODEL} (default: the profile's, or {DEFAULT_PRESET})",
+    )
+    add("--eye", choices=SIDES, help="only this eye's gaze, the person's own left or right")
     add("--profile", type=Path, metavar="FILE", help="a calibration, for points on the screen")
     add("--camera", type=Path, metavar="FILE", help="OpenCV calibration of the camera")
     add(

@@ -18,7 +18,7 @@ from keras_gaze.presets import PRESETS, RUN_MODEL_FILE
 
 _ESTIMATOR_OPTIONS = (
     *("model", "profile", "camera", "field_of_view_deg"),
-    *("mirrored", "max_faces", "subject"),
+    *("mirrored", "max_faces", "subject", "eye"),
 )
 _SOURCE_OPTIONS = ("format", "subset", "dataset", "licence", "gaze_frame", "gaze_origin")
 _TRAINING_OPTIONS = (

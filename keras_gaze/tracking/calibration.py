@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from keras_gaze.errors import GazeError
 from keras_gaze.geometry import Normalisation, angle_between_deg, unit
-from keras_gaze.geometry.correction import SPREADS, Correction, fit_robustly
+from keras_gaze.geometry.correction import SPREADS, Correction, Prior, fit_robustly
+from keras_gaze.geometry.eyes import LID_NAMES
 from keras_gaze.geometry.screen import Screen
 from keras_gaze.tracking.estimator import GazeEstimator
 from keras_gaze.tracking.gaze import Gaze
@@ -32,13 +33,14 @@ class _Looks(NamedTuple):
     rotation: np.ndarray
     gaze: np.ndarray
     head: np.ndarray
+    lids_mm: np.ndarray
 
     def only(self, chosen: np.ndarray) -> "_Looks":
         return _Looks(*(column[chosen] for column in self))
 
     def directions(self, correction: Correction, screen: Screen) -> tuple[np.ndarray, np.ndarray]:
         truth = Normalisation(self.rotation).apply(screen.place(self.target_px) - self.origin_mm)
-        return correction(self.gaze, self.head), truth
+        return correction(self.gaze, self.head, self.lids_mm), truth
 
 
 def calibrate(
@@ -100,6 +102,7 @@ def calibrate(
         error_deg=error_deg,
         targets_used=len(misses_deg),
         targets_missed=len(looks) - len(misses_deg),
+        eye=estimator.eye,
     )
 
 
@@ -111,11 +114,13 @@ def _typical(target_px: ArrayLike, gazes: Sequence[Gaze]) -> tuple[np.ndarray, .
     origin_mm = np.median([gaze.origin_mm for gaze in seen], axis=0)
     direction = np.median(np.array([gaze.direction for gaze in seen]), axis=0)
     head = np.median([gaze.head_pose.facing for gaze in seen], axis=0)
+    lids_mm = [gaze.eyes.lids_mm for gaze in seen if gaze.eyes]
     return (
         np.asarray(target_px, float),
         origin_mm,
         turn.rotation,
         *turn.apply(unit([direction, head])),
+        np.median(lids_mm, axis=0) if lids_mm else np.full(len(LID_NAMES), np.nan),
     )
 
 
@@ -130,9 +135,11 @@ def _require_enough(targets_px: Sequence[np.ndarray] | np.ndarray) -> None:
 
 
 def _fit(looks: _Looks, guess: Screen, width_spread: float) -> tuple[Correction, Screen]:
+    prior = Prior.around(looks.gaze, looks.head, looks.lids_mm)
+
     def unpacked(values: np.ndarray) -> tuple[Correction, Screen]:
         weights, place_mm, turn_deg, growth = np.split(values, SPREADS.size + np.array([0, 3, 6]))
-        return Correction(weights.reshape(SPREADS.shape)), replace(
+        return prior.plus(weights), replace(
             guess,
             width_mm=guess.width_mm * float(np.exp(growth[0])),
             top_centre_mm=tuple(place_mm.tolist()),

@@ -12,8 +12,9 @@ from keras_gaze.geometry import (
     normalisation_toward,
     to_angles_deg,
 )
+from keras_gaze.tracking.eyes import EyeState
 
-FLAGS = ("eyes_closed", "too_small", "cut_off")
+FLAGS = ("eyes_closed", "too_small", "cut_off", "eyes_hidden")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,10 @@ class Gaze:
         face: The face's number: by size in a photo, and lasting in a video.
         box_px: (left, top, right, bottom).
         origin_mm, direction: The line of sight. There is no direction if the face is `too_small`,
-            or an eye is `cut_off` by the picture's edge.
+            if an eye is `cut_off` by the picture's edge, or with `eyes_hidden`.
         uncertainty_deg: The error to expect, if the network says.
         screen_px: The point looked at, with a profile. It may lie beyond the screen's edges.
+        eyes: All that was read of the eyes' state, if they were looked at.
     """
 
     face: int
@@ -57,6 +59,8 @@ class Gaze:
     screen_px: np.ndarray | None = None
     too_small: bool = False
     cut_off: bool = False
+    eyes_hidden: bool | None = None
+    eyes: EyeState | None = None
 
     def __repr__(self) -> str:
         state = self.flag or f"pitch {self.pitch_deg:+.1f}°, yaw {self.yaw_deg:+.1f}°"
@@ -86,6 +90,26 @@ class Gaze:
         if self.direction is None:
             return None
         return float(angle_between_deg(self.direction, -self.origin_mm))
+
+    @property
+    def left_opening_mm(self) -> float | None:
+        """The gap between the left eye's lids, if that eye can be seen."""
+        return self.eyes.openings_mm.get("left") if self.eyes else None
+
+    @property
+    def right_opening_mm(self) -> float | None:
+        """The gap between the right eye's lids, if that eye can be seen."""
+        return self.eyes.openings_mm.get("right") if self.eyes else None
+
+    @property
+    def eye_disagreement_deg(self) -> float | None:
+        """Between the two eyes' own gazes, if both are visible and open."""
+        return self.eyes.disagreement_deg if self.eyes else None
+
+    @property
+    def lids_mm(self) -> np.ndarray | None:
+        """The heights of the upper lid, the lower lid and the iris, above the eye's corners."""
+        return self.eyes.lids_mm if self.eyes else None
 
     @property
     def head_angles_deg(self) -> np.ndarray:

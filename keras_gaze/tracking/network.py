@@ -7,18 +7,19 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 import numpy as np
-import platformdirs
 
 from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.faces.litert import LiteModel
-from keras_gaze.files import PathLike, read_json, read_limited
-from keras_gaze.geometry import CropSettings
+from keras_gaze.files import PathLike, cache_path, read_json, read_limited
+from keras_gaze.geometry import Crops, CropSettings, HeadPose
 from keras_gaze.presets import (
     DESCRIPTION_FILE,
     DESCRIPTION_VERSION,
     LITERT_FILE,
+    PRESETS,
     RUN_MODEL_FILE,
     model_path,
+    preset_folder,
 )
 
 Batch = Mapping[str, np.ndarray]
@@ -48,7 +49,7 @@ class Network:
             self.inputs: list[str] = description["inputs"]
             self.gaze_frame: str = description["gaze_frame"]
             self.gaze_origin: str = description["gaze_origin"]
-            self.renders_alone: bool = description.get("renders_alone", False)
+            self.is_preset: bool = description.get("is_preset", description.get("renders_alone"))
         except (KeyError, TypeError) as error:
             raise GazeError(f"{description_file} lacks {error}. Export the model again.") from None
 
@@ -67,6 +68,22 @@ class Network:
     def fingerprint(self) -> str:
         return _digest(self._weights_file)
 
+    def answer(self, crops: Crops, pose: HeadPose) -> dict[str, np.ndarray]:
+        """The outputs for one face."""
+        inputs = {name: crops.images[name] for name in self.inputs if name in crops.images}
+        if "head_direction" in self.inputs:
+            inputs["head_direction"] = (crops.normalisation.rotation @ pose.facing).astype("f")
+        if "face_box" in self.inputs:
+            inputs["face_box"] = crops.face_box.astype("f")
+        outputs = self.run({name: values[None] for name, values in inputs.items()})
+        return {name: values[0] for name, values in outputs.items()}
+
+
+def preset_with(fingerprint: str) -> str | None:
+    """The name of the preset that has these weights."""
+    matches = (n for n in PRESETS if _digest(preset_folder(n) / LITERT_FILE) == fingerprint)
+    return next(matches, None)
+
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
@@ -75,13 +92,16 @@ def _digest(path: Path) -> str:
 
 def _converted(model: PathLike, keras_file: Path) -> Path:
     """The one way here that loads TensorFlow, and only the first time."""
-    cache = platformdirs.user_cache_path("keras-gaze") / "litert"
-    if not (is_zipfile(keras_file) and (cache / _digest(keras_file) / LITERT_FILE).is_file()):
+
+    def folder() -> Path:
+        return cache_path(f"litert/{_digest(keras_file)}")
+
+    if not (is_zipfile(keras_file) and (folder() / LITERT_FILE).is_file()):
         from keras_gaze.export.litert import to_litert, write_litert
         from keras_gaze.models import load_model
 
         loaded = load_model(model)
         content = to_litert(loaded)
-        write_litert(loaded, cache / _digest(keras_file), content)
-        _logger.warning("Converted %s for LiteRT, once, into %s.", model, cache)
-    return cache / _digest(keras_file)
+        write_litert(loaded, folder(), content)
+        _logger.warning("Converted %s for LiteRT, once, into %s.", model, folder())
+    return folder()

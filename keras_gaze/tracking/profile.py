@@ -10,11 +10,12 @@ import numpy as np
 from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.files import PathLike, read_json, write_json
 from keras_gaze.geometry.correction import SPREADS, Correction
+from keras_gaze.geometry.eyes import LID_NAMES, SIDES
 from keras_gaze.geometry.screen import Screen
 from keras_gaze.tracking.gaze import Gaze
-from keras_gaze.tracking.network import Network
+from keras_gaze.tracking.network import Network, preset_with
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SAME_VIEW_DEG = 2
 
 
@@ -25,6 +26,7 @@ class Profile:
     Attributes:
         error_deg: The mean miss of each target, under a fit to the others.
         targets_used, targets_missed: The missed were left out of the fit and of the error.
+        eye: The one eye that was calibrated, if it was not both.
     """
 
     correction: Correction
@@ -37,21 +39,32 @@ class Profile:
     error_deg: float
     targets_used: int
     targets_missed: int
+    eye: str | None = None
 
     def apply(self, gaze: Gaze) -> Gaze:
+        """The gaze with the person's correction, and with its point on the screen."""
+        return self.located(self.corrected(gaze))
+
+    def corrected(self, gaze: Gaze) -> Gaze:
         if gaze.direction is None:
             return gaze
         turn = gaze.normalisation
-        pair = turn.apply([gaze.direction, gaze.head_pose.facing])
-        direction = turn.undo(self.correction(*pair))
-        return replace(
-            gaze, direction=direction, screen_px=self.screen.hit(gaze.origin_mm, direction)
-        )
+        read, head = turn.apply([gaze.direction, gaze.head_pose.facing])
+        return replace(gaze, direction=turn.undo(self.correction(read, head, gaze.lids_mm)))
 
-    def require_model(self, network: Network) -> None:
+    def located(self, gaze: Gaze) -> Gaze:
+        if gaze.direction is None:
+            return gaze
+        return replace(gaze, screen_px=self.screen.hit(gaze.origin_mm, gaze.direction))
+
+    def require_model(self, network: Network, eye: str | None = None) -> None:
+        if eye != self.eye:
+            made_for = f"the {self.eye} eye" if self.eye else "both eyes"
+            raise GazeError(f"The profile was made for {made_for}. Calibrate again for the {eye}.")
         if network.fingerprint != self.model_fingerprint:
+            made_with = preset_with(self.model_fingerprint) or self.model
             raise GazeError(
-                f"The profile was made with other weights, of {self.model}. Use that model, or "
+                f"The profile was made with other weights, of {made_with}. Use that model, or "
                 "calibrate again."
             )
 
@@ -79,8 +92,12 @@ class Profile:
     def load(cls, path: PathLike) -> "Profile":
         content = read_json(Path(path))
         try:
-            check_format_version(content.pop("format_version"), FORMAT_VERSION, str(path))
-            weights = np.array(content.pop("correction"), float).reshape(SPREADS.shape)
+            version = content.pop("format_version")
+            check_format_version(version, FORMAT_VERSION, str(path))
+            weights = np.array(content.pop("correction"), float)
+            if version == 1:  # It did not read the lids.
+                weights = np.vstack([weights, np.zeros((len(LID_NAMES), 2))])
+            weights = weights.reshape(SPREADS.shape)
             profile = cls(Correction(weights), Screen(**content.pop("screen")), **content)
             screen = profile.screen
             sizes = [
@@ -91,6 +108,7 @@ class Profile:
             ]
             if (
                 min(sizes) <= 0
+                or profile.eye not in (None, *SIDES)
                 or not np.isfinite([*screen.place(screen.size_px), *weights.flat]).all()
             ):
                 raise ValueError

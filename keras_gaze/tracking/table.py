@@ -7,6 +7,7 @@ from typing import Any, TextIO
 from keras_gaze.tracking.gaze import FLAGS, Gaze
 
 _GAZE_COLUMNS = ("pitch_deg", "yaw_deg", "eye_contact_deg", "uncertainty_deg")
+_EYE_COLUMNS = ("left_opening_mm", "right_opening_mm", "eye_disagreement_deg")
 _VECTOR_COLUMNS = {
     "head_angles_deg": ("head_pitch_deg", "head_yaw_deg", "head_roll_deg"),
     "origin_mm": ("origin_x_mm", "origin_y_mm", "origin_z_mm"),
@@ -20,8 +21,10 @@ class GazeTable:
         self._vectors = {
             k: v for k, v in _VECTOR_COLUMNS.items() if with_screen or k != "screen_px"
         }
-        columns = ["source", "frame", "time_s", "face", *_GAZE_COLUMNS, *FLAGS]
+        columns = ["source", "frame", "time_s", "face", *_GAZE_COLUMNS]
+        columns += ["eyes_closed", "too_small", "cut_off"]
         columns += [name for names in self._vectors.values() for name in names]
+        columns += ["eyes_hidden", *_EYE_COLUMNS]
         self._writer = csv.DictWriter(file, columns, lineterminator="\n")
         self._writer.writeheader()
 
@@ -32,7 +35,7 @@ class GazeTable:
         self._writer.writerows([start | self._cells(gaze) for gaze in gazes] or [start])
 
     def _cells(self, gaze: Gaze) -> dict[str, Any]:
-        numbers = {name: getattr(gaze, name) for name in _GAZE_COLUMNS}
+        numbers = {name: getattr(gaze, name) for name in (*_GAZE_COLUMNS, *_EYE_COLUMNS)}
         for attribute, names in self._vectors.items():
             if (values := getattr(gaze, attribute)) is not None:
                 numbers.update(zip(names, values, strict=True))

@@ -9,6 +9,7 @@ import numpy as np
 from keras_gaze.errors import GazeError
 from keras_gaze.faces.follower import FaceFollower
 from keras_gaze.geometry import unit
+from keras_gaze.tracking.blinks import BlinkDetector
 from keras_gaze.tracking.estimator import GazeEstimator
 from keras_gaze.tracking.gaze import Gaze
 from keras_gaze.tracking.smoothing import Smoother
@@ -21,6 +22,7 @@ _SACCADE_DEG, _HEAD_JUMP_MM = 4.0, 20.0
 class _Person:
     direction: Smoother = field(default_factory=lambda: Smoother(math.radians(_SACCADE_DEG)))
     origin_mm: Smoother = field(default_factory=lambda: Smoother(_HEAD_JUMP_MM))
+    blinks: BlinkDetector = field(default_factory=BlinkDetector)
 
 
 class GazeTracker:
@@ -76,12 +78,16 @@ class GazeTracker:
         ]
         self._selector.update(gazes, time_s, faces, self._follower.remembers)
         gazes = self._selector.keep(gazes, max_faces)
-        if self._smooth:
-            gazes = [self._steadied(gaze, time_s) for gaze in gazes]
-        return [
-            self.profile.apply(gaze) if self.profile and gaze.face == self.subject else gaze
-            for gaze in gazes
-        ]
+        return [self._finished(gaze, time_s) for gaze in gazes]
+
+    def _finished(self, gaze: Gaze, time_s: float) -> Gaze:
+        profile = self.profile if gaze.face == self.subject else None
+        if gaze.eyes and self._people[gaze.face].blinks(gaze.eyes, time_s):
+            gaze = replace(gaze, eyes_closed=True)
+        # The correction reads this frame's lids, so it comes before the smoothing.
+        gaze = profile.corrected(gaze) if profile else gaze
+        gaze = self._steadied(gaze, time_s) if self._smooth else gaze
+        return profile.located(gaze) if profile else gaze
 
     def _steadied(self, gaze: Gaze, time_s: float) -> Gaze:
         person, direction = self._people[gaze.face], gaze.direction

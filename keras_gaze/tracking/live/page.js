@@ -10,6 +10,7 @@ const ADVICE = {
   "someone else": "Go back to where you sat, or click your face in the preview.",
   "other screen": "The profile is for a screen of another size, or another zoom. Calibrate again.",
   "cut off": "An eye is out of view. Move toward the middle of the picture.",
+  "eyes hidden": "Your eyes cannot be seen. Face the camera, add light, or take off dark glasses.",
   "too small": "Your face is too small to judge. Come nearer.",
 };
 const CAMERA_ADVICE = {

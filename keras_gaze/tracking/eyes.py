@@ -1,0 +1,72 @@
+"""How wide a face's eyes are open, whether they can be seen, and whether they agree."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from keras_gaze.geometry import angle_between_deg
+from keras_gaze.geometry.eyes import LID_NAMES, SIDES
+
+Answer = Mapping[str, np.ndarray]
+# The disagreement, in units of what the eyes' own errors explain, from which one eye may be
+# wandering, and from which it surely is.
+_WANDERING_ERRORS = (1.8, 3.0)
+
+
+@dataclass(frozen=True, eq=False)
+class EyeState:
+    """What the default preset reads from the eyes, whichever network gives the gaze.
+
+    Attributes:
+        closed, hidden, opening_mm: Of the chosen eye, or else of the pair.
+        openings_mm: The gap between the lids, by side, of the eyes that can be seen.
+        lids_mm: The heights in `LID_NAMES`.
+        pitch_in_head_deg: How far up the eyes look in their sockets.
+        disagreement_deg: Between the two eyes' gazes, if both are visible and open.
+        wandering_deg: The error to expect of the two eyes' mean, for not knowing which one looks.
+    """
+
+    lids_mm: np.ndarray
+    closed: bool = False
+    hidden: bool = False
+    opening_mm: float | None = None
+    openings_mm: dict[str, float] = field(default_factory=dict)
+    pitch_in_head_deg: float = 0.0
+    disagreement_deg: float | None = None
+    wandering_deg: float = 0.0
+
+    @classmethod
+    def read(cls, answer: Answer, eye: str | None) -> "EyeState":
+        whose = f"{eye}_eye" if eye else "eyes"
+        lids_mm = np.array([answer[name] for name in LID_NAMES])
+        openings_mm = {
+            side: float(answer[f"{side}_opening_mm"])
+            for side in SIDES
+            if answer[f"{side}_eye_hidden"] < 0.5
+        }
+        if answer[f"{whose}_hidden"] > 0.5:
+            return cls(lids_mm, hidden=True, openings_mm=openings_mm if eye else {})
+        chosen_mm = [mm for side, mm in openings_mm.items() if eye in (None, side)]
+        pitch_rad = math.asin(answer["head"][1]) - math.asin(answer["gaze"][1])
+        both_open = len(openings_mm) == 2 and all(answer[f"{s}_eye_closed"] < 0.5 for s in SIDES)
+        disagreement_deg, wandering_deg = _disagreement_deg(answer) if both_open else (None, 0.0)
+        return cls(
+            lids_mm,
+            closed=bool(answer[f"{whose}_closed"] > 0.5),
+            opening_mm=fmean(chosen_mm) if chosen_mm else None,
+            openings_mm=openings_mm,
+            pitch_in_head_deg=math.degrees(pitch_rad),
+            disagreement_deg=disagreement_deg,
+            wandering_deg=wandering_deg,
+        )
+
+
+def _disagreement_deg(answer: Answer) -> tuple[float, float]:
+    """All of it, and half of it as far as a wandering eye is the likely cause."""
+    disagreement_deg = float(angle_between_deg(answer["left_sight"], answer["right_sight"]))
+    explained_deg = math.hypot(answer["left_uncertainty_deg"], answer["right_uncertainty_deg"])
+    chance = np.interp(disagreement_deg / explained_deg, _WANDERING_ERRORS, (0, 1))
+    return disagreement_deg, float(chance) * disagreement_deg / 2
