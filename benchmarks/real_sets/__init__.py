@@ -1,0 +1,1 @@
+"""The measures on each real set, which `accuracy.py` runs."""
