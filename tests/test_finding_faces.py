@@ -59,15 +59,29 @@ def test_a_crowd_that_joins_a_lone_face_is_found():
     assert boxes_around(gazes, eyes_px + (1100, 140)) == [1] * 25 and len(gazes) == 26
 
 
-def test_a_lone_face_is_spared_the_tiles(finder, monkeypatch):
+@pytest.mark.parametrize("light", [1, 0.2])
+@pytest.mark.parametrize("count", [1, 5])
+def test_small_faces_beside_a_speaker_are_found(finder, count, light):
+    small = [(1800, 108 + 216 * row, 0.6) for row in range(count)]
+    faces = [(780, 540, 4), *small]
+    picture = (light * scene(*faces, size_px=(1920, 1080))).astype(np.uint8)
+    found = finder(picture)
+    assert len(found) == len(faces)
+    assert boxes_around(found, np.array(faces)[:, :2]) == [1] * len(faces)
+
+
+def test_a_lone_face_is_spared_plain_tiles_and_in_a_video_all(finder, monkeypatch):
     calls, run = Counter(), LiteModel.run
     monkeypatch.setattr(LiteModel, "run", lambda m, x: calls.update([m._name]) or run(m, x))
 
     def detections():
         return sum(count for name, count in calls.items() if "detection" in name)
 
+    assert len(finder(scene((270, 270, 2), size_px=(540, 540)))) == 1 and detections() == 1
+    calls.clear()
+    # Three views for the face, and the four of 21 tiles that show the portrait.
+    assert len(finder(scene((160, 170, 1.3), size_px=(1920, 1080)))) == 1 and detections() == 7
     picture, tracker = scene((960, 540, 2), size_px=(1920, 1080)), GazeTracker()
-    assert len(finder(picture)) == 1 and detections() == 2
     tracker(picture, 0)
     calls.clear()
     assert all(len(tracker(picture, index / 4)) == 1 for index in range(1, 9))

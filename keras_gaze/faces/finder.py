@@ -11,7 +11,7 @@ from keras_gaze.faces.detector import Detection, Detector
 from keras_gaze.faces.face import EYE_CORNERS, Face, share_in_picture
 from keras_gaze.faces.litert import LiteModel
 from keras_gaze.faces.region import MESH_MARGIN, UPRIGHT, Pyramid, Region
-from keras_gaze.faces.tiles import far_tiles, near_tiles, whole_view
+from keras_gaze.faces.tiles import far_tiles, unexplained_tiles, whole_view
 from keras_gaze.files import PathLike
 from keras_gaze.geometry import unit
 
@@ -67,7 +67,7 @@ class FaceFinder:
         return self.search(Pyramid(picture))
 
     def search(self, pyramid: Pyramid) -> list[Face]:
-        """Every face. Tiles take long, so they are skipped where quicker views show only one."""
+        """Every face. Tiles take long, so those that are plain or filled by a face are skipped."""
         whole = whole_view(pyramid.size_px)
         faces = self.search_near(pyramid, whole, [])
         faces += self.search_far(pyramid, faces)
@@ -75,8 +75,8 @@ class FaceFinder:
             # It may be all that the whole views show of a crowd.
             around = Region(faces[0].eye_corners_px.mean(axis=0), side_px, UPRIGHT)
             faces += self.search_near(pyramid, around, faces)
-        if len(faces) != 1:
-            faces += self.search_tiles(pyramid, near_tiles(pyramid.size_px), faces)
+        tiles = unexplained_tiles(pyramid, [face.box_px for face in faces])
+        faces += self.search_tiles(pyramid, tiles, faces)
         return sorted(faces, key=lambda face: -face.size_px)
 
     def search_near(

@@ -1,6 +1,6 @@
 """The square views in which a detector sees a picture."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import cv2
@@ -17,6 +17,9 @@ _FAR_TILE_PX, _FAR_SHARE = 2370, 0.035
 # A picture up to this much larger than a tile is not split.
 _SLACK = 1.1
 _THUMBNAIL_PX = 64
+# Detail is sought in cells of 8 pixels. Faces in a tenth of the usual light have four times this
+# corner strength, or more. A plain wall has less.
+_DETAIL_HALVINGS, _MIN_DETAIL = 3, 1.5e-5
 
 
 def whole_view(size_px: np.ndarray) -> Region:
@@ -33,6 +36,26 @@ def near_tiles(size_px: np.ndarray) -> list[Region]:
     return tiles
 
 
+def unexplained_tiles(pyramid: Pyramid, boxes_px: Iterable[np.ndarray]) -> list[Region]:
+    """The near tiles that show any detail outside these faces' boxes."""
+    if not (tiles := near_tiles(pyramid.size_px)):
+        return []
+    small, cell_px = pyramid.level(_DETAIL_HALVINGS)
+    detail = cv2.cornerMinEigenVal(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), 3) > _MIN_DETAIL
+
+    def cells(box_px: np.ndarray) -> np.ndarray:
+        left, top, right, bottom = (box_px.ravel() / cell_px).round().clip(0).astype(int)
+        return detail[top:bottom, left:right]
+
+    for box_px in boxes_px:
+        cells(box_px)[:] = False
+    return [tile for tile in tiles if cells(_corners_px(tile)).any()]
+
+
+def _corners_px(tile: Region) -> np.ndarray:
+    return tile.centre_px + np.array([[-0.5], [0.5]]) * tile.side_px
+
+
 def far_tiles(size_px: np.ndarray) -> list[Region]:
     """For a very large picture. They overlap by more than any face that the whole view misses."""
     if size_px.max() <= _FAR_TILE_PX:
@@ -46,7 +69,7 @@ class TileQueue:
 
     def __init__(self, size_px: np.ndarray) -> None:
         self._tiles = near_tiles(size_px)
-        corners_px = [t.centre_px + np.array([[-0.5], [0.5]]) * t.side_px for t in self._tiles]
+        corners_px = [_corners_px(tile) for tile in self._tiles]
         cells = np.reshape(corners_px, (-1, 2, 2)) / size_px * _THUMBNAIL_PX
         self._boxes = cells.round().clip(0, _THUMBNAIL_PX).astype(int).reshape(-1, 4).T
         self._changes = np.zeros(len(self._tiles))
