@@ -3,6 +3,9 @@
 import io
 import math
 import re
+import struct
+from contextlib import suppress
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -24,12 +27,20 @@ PICTURE_SUFFIXES = (
     *(".ppm", ".pgm", ".pnm", ".gif", ".avif", ".heic", ".heif", ".hif"),
 )
 _END_OF_JPEG = b"\xff\xd9"
+# Any marker but those that stand alone, such as a restart within a scan.
+_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
+_JPEG_SCAN, _JPEG_SEQUENTIAL, _JPEG_PROGRESSIVE = 0xDA, (0xC0, 0xC1, 0xC9), (0xC2, 0xCA)
+_JPEG_RESTART, _JPEG_FILLER = re.compile(rb"\xff[\xd0-\xd7]"), b"\x5a" * 64
 _JPEG_DAMAGE = re.compile("premature end|bad .* code|instead of RST|progression", re.IGNORECASE)
 _JPEG_SURPLUS = re.compile(r"(\d+) extraneous bytes before marker 0x(d[0-9])")
 _MAX_JPEG_PADDING_BYTES = 8
 _FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 _MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 _EXIF_FIELDS_OF_VIEW_DEG = (1, 120)
+_EXIF_FAULTS = (OSError, SyntaxError, ValueError, TypeError, OverflowError, struct.error)
+# Sensors from compact cameras' to medium format: (least and most width in mm, largest pixel in µm).
+_SENSORS = ((4.5, 10, 2.5), (12, 14, 3), (17, 19, 4.5), (21, 25, 8), (35, 38, 9), (43, 55, 9))
+_FIRMWARE = re.compile(r"firmware|^(v|ver|version)?[ .]*\d[\d.]*[a-z]?\W*$", re.IGNORECASE)
 
 
 class Photo(NamedTuple):
@@ -48,7 +59,9 @@ def read_photo(file: PathLike | BinaryIO) -> Photo:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             picture = _decode(image, content)
-            return Photo(picture, _field_of_view_deg(image.getexif(), picture.shape[:2]))
+            with suppress(*_EXIF_FAULTS):
+                return Photo(picture, _field_of_view_deg(image.getexif(), picture.shape[:2]))
+            return Photo(picture, None)
     except GazeError:
         raise
     except FileNotFoundError:
@@ -109,9 +122,13 @@ def _open(file: Path | io.BytesIO) -> Image.Image:
 
 def _decode(image: Image.Image, file: Path | io.BytesIO) -> np.ndarray:
     if image.format in ("JPEG", "MPO"):  # Pillow is slower over these, and hides their damage.
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        orientation = None
+        with suppress(*_EXIF_FAULTS):
+            orientation = image.getexif().get(ExifTags.Base.Orientation)
         return _upright(_decode_jpeg(_bytes_of(file)), orientation)
-    ImageOps.exif_transpose(image, in_place=True)
+    image.load()
+    with suppress(*_EXIF_FAULTS):
+        ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them.
         return np.dstack([_to_8_bits(np.asarray(image))] * 3)
     rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
@@ -133,16 +150,59 @@ def _to_8_bits(levels: np.ndarray) -> np.ndarray:
 
 
 def _decode_jpeg(content: bytes) -> np.ndarray:
-    content += _END_OF_JPEG  # Some cameras leave it out, and a second does no harm.
-    try:
+    with suppress(ValueError):
         return np.asarray(simplejpeg.decode_jpeg(content, strict=True))
+    body, is_ended = _tidied_jpeg(content)
+    try:
+        return np.asarray(simplejpeg.decode_jpeg(body + _END_OF_JPEG, strict=True))
     except ValueError as complaint:
-        flags, rgb = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION, None
-        if not _is_damage(str(complaint), content):
-            rgb = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    if rgb is None:
+        if _is_damage(str(complaint), body + _END_OF_JPEG):
+            raise OSError("it is truncated or damaged") from None
+    if not is_ended and body.endswith(zeros := bytes(_MAX_JPEG_PADDING_BYTES)):
+        body = body.rstrip(b"\0") + zeros  # An unfinished download may be filled up with zeros.
+    # That complaint may hide a cut. The pixels then depend on what follows the data.
+    restarts = len(_JPEG_RESTART.findall(body, body.rfind(bytes([0xFF, _JPEG_SCAN]))))
+    more_data = _JPEG_FILLER + bytes([0xFF, 0xD0 + restarts % 8]) + _JPEG_FILLER
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    rgb, continued = (
+        cv2.imdecode(np.frombuffer(body + tail + _END_OF_JPEG, np.uint8), flags)
+        for tail in (b"", more_data)
+    )
+    if rgb is None or continued is None or not np.array_equal(rgb, continued):
         raise OSError("it is truncated or damaged")
     return rgb
+
+
+def _tidied_jpeg(content: bytes) -> tuple[bytes, bool]:
+    """The file up to its end marker, and whether it has one. Some cameras leave that out.
+
+    libjpeg reports only its first complaint, so the headers' harmless faults are mended.
+    """
+    parts, position, is_progressive = [content[:2]], 2, False
+    awaited: set[tuple[int, int]] = set()  # (component, coefficient), until a scan completes it.
+    while (marker := _JPEG_MARKER.search(content, position)) and marker[0] != _END_OF_JPEG:
+        position = marker.end() + int.from_bytes(content[marker.end() : marker.end() + 2], "big")
+        if not marker.end() + 2 <= position <= len(content):
+            break
+        kind, segment = marker[0][1], bytearray(content[marker.start() : position])
+        if segment.startswith(b"JFIF\0", 4):
+            segment[9:10] = b"\1"  # The major version.
+        elif kind in _JPEG_SEQUENTIAL + _JPEG_PROGRESSIVE:
+            awaited = set(product(segment[10::3], range(64)))
+            is_progressive = kind in _JPEG_PROGRESSIVE
+        elif kind == _JPEG_SCAN:
+            if awaited and not is_progressive:
+                segment[-3:] = (0, 63, 0)
+            first, last, bits = segment[-3:]
+            if not bits & 0x0F:
+                awaited -= set(product(segment[5:-3:2], range(first, last + 1)))
+            following = _JPEG_MARKER.search(content, position)
+            segment += content[position : following.start() if following else None].rstrip(b"\xff")
+        parts.append(bytes(segment))
+    is_ended = marker is not None and marker[0] == _END_OF_JPEG
+    if awaited and not is_ended:
+        raise OSError("it is truncated or damaged")
+    return b"".join(parts), is_ended
 
 
 def _is_damage(complaint: str, content: bytes) -> bool:
@@ -172,11 +232,28 @@ def _field_of_view_deg(exif: Image.Exif, size_px: tuple[int, ...]) -> float | No
     recorded_px = (positive(tag.ExifImageWidth), positive(tag.ExifImageHeight))
     sides_px = sorted(recorded_px if all(recorded_px) else size_px)
     focal_px = positive(tag.FocalLengthIn35mmFilm) * math.hypot(*sides_px) / _FULL_FRAME_DIAGONAL_MM
-    # Editors change the recorded size, but not the sensor's resolution that belongs with it.
-    if not focal_px and tag.Software not in exif:
+    if not focal_px and not _is_edited(exif):
         unit_mm = _MM_PER_RESOLUTION_UNIT.get(int(positive(tag.FocalPlaneResolutionUnit)), 25.4)
-        focal_px = positive(tag.FocalLength) * positive(tag.FocalPlaneXResolution) / unit_mm
+        px_per_mm = positive(tag.FocalPlaneXResolution) / unit_mm
+        if px_per_mm and _is_sensor(sides_px[1] / px_per_mm, 1000 / px_per_mm):
+            focal_px = positive(tag.FocalLength) * px_per_mm
     focal_px *= max(now / then for now, then in zip(sorted(size_px), sides_px, strict=True))
     angle_deg = math.degrees(2 * math.atan2(max(size_px) / 2, focal_px))
     narrowest_deg, widest_deg = _EXIF_FIELDS_OF_VIEW_DEG
     return angle_deg if narrowest_deg <= angle_deg <= widest_deg else None
+
+
+def _is_edited(exif: Image.Exif) -> bool:
+    """Editors change the recorded size, but not the sensor's resolution that belongs with it.
+
+    They sign as the software, where a camera puts its firmware's version or its own name.
+    """
+    software, model = (
+        str(exif.get(key, "")).strip("\0 ") for key in (ExifTags.Base.Software, ExifTags.Base.Model)
+    )
+    return bool(software) and not (_FIRMWARE.search(software) or (model and model in software))
+
+
+def _is_sensor(width_mm: float, pixel_um: float) -> bool:
+    """A resized photo implies a sensor that nobody makes, such as a tiny one with large pixels."""
+    return any(least <= width_mm <= most and pixel_um <= pixel for least, most, pixel in _SENSORS)

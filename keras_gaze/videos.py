@@ -1,10 +1,12 @@
 """Video files as upright uint8 RGB frames at their true times, and back."""
 
+import logging
 import math
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from enum import Enum, auto
 from fractions import Fraction
 from itertools import chain, groupby
 from pathlib import Path
@@ -31,17 +33,26 @@ _UNSPECIFIED, _RESERVED, _YCGCO, _BT2020, _BT2020_CONSTANT = 2, 3, 8, 9, 10
 # Where two transport streams are joined, FFmpeg flags a packet this far before the second.
 _PACKETS_BEFORE_A_JOIN = 2
 _TimedFrames = Iterator[tuple[float, av.VideoFrame]]
+_logger = logging.getLogger(__name__)
+
+
+class _End(Enum):
+    WHOLE = auto()
+    IN_LAST_FRAME = auto()
+    AT_A_LOSS = auto()
 
 
 def read_video(path: PathLike | BinaryIO, threads: int = 1) -> Iterator[tuple[float, np.ndarray]]:
     """(seconds since the first frame, picture), of a path or a binary file object.
 
     Interlaced frames are deinterlaced. Damage is raised after the frames before it.
+    A last frame that is incomplete is left out, with a logged warning.
     """
     return _read(path_or_file(path), threads)
 
 
 def _read(source: Path | BinaryIO, threads: int) -> Iterator[tuple[float, np.ndarray]]:
+    name = str(source if isinstance(source, Path) else getattr(source, "name", "The video"))
     try:
         with ExitStack() as stack:
             if isinstance(source, Path):
@@ -55,18 +66,21 @@ def _read(source: Path | BinaryIO, threads: int) -> Iterator[tuple[float, np.nda
                 raise GazeError("the file holds no video")
             assert isinstance(stream, av.VideoStream)
             converter, turn, stretch = VideoReformatter(), None, stream.sample_aspect_ratio or 1
-            for time_s, frame in _progressive(_frames(container, stream, threads)):
+            for time_s, frame in _progressive(_frames(container, stream, threads, name)):
                 turn = turn or _display_turn(frame)
                 picture = _to_rgb(converter, frame, round(frame.width * stretch))
                 yield time_s, _upright(picture, turn)
     except av.FFmpegError as error:
         raise GazeError(f"it is damaged, or not a video ({error.strerror})") from None
-    except OSError as error:
-        raise GazeError(f"the video cannot be read: {error.strerror or error}") from None
+    except GazeError:
+        raise
+    except (OSError, ValueError) as error:  # The second is a closed file's.
+        cause = getattr(error, "strerror", None) or error
+        raise GazeError(f"the video cannot be read: {cause}") from None
 
 
 def _frames(
-    container: av.container.InputContainer, stream: av.VideoStream, threads: int
+    container: av.container.InputContainer, stream: av.VideoStream, threads: int, name: str
 ) -> _TimedFrames:
     if (decoder := stream.cctx) is None:
         raise GazeError("the video's codec is unknown")
@@ -83,7 +97,7 @@ def _frames(
             if packet.dts is not None and packet.time_base:
                 ticks_in_all = max(packet.dts, packet.pts or 0) + (packet.duration or 0)
                 reached_s = max(reached_s, float(ticks_in_all * packet.time_base))
-            if packet.stream_index == stream.index:
+            if packet.stream_index == stream.index and packet.size:
                 yield packet
 
     def damage() -> GazeError:
@@ -92,30 +106,46 @@ def _frames(
             "regardless, convert it with a tool such as ffmpeg"
         )
 
+    # A broken frame is damage, unless its packet turns out to be the last.
+    is_broken, last_pts = False, None
     for packet in _until_a_loss(packets(), step_s):
-        for frame in stream.decode(packet):
-            if frame.is_corrupt or frame.decode_error_flags:
+        if not isinstance(packet, _End):
+            if is_broken:
                 raise damage()
+            last_pts = packet.pts
+        try:
+            frames = stream.decode(None if isinstance(packet, _End) else packet)
+        except av.InvalidDataError:
+            frames, is_broken = [], True
+        for frame in frames:
+            if frame.is_corrupt or frame.decode_error_flags:
+                if is_broken or frame.pts != last_pts:
+                    raise damage()
+                is_broken = True
+                continue
             ticks = frame.dts if is_avi else frame.pts  # AVI stores no times of showing.
             stated_s = start_s + time_s + step_s if ticks is None else float(ticks * tick_s)
             if not count or stated_s - start_s < time_s:  # Joined files start their clocks anew.
                 start_s = stated_s - (time_s + step_s)
             time_s, count = stated_s - start_s, count + 1
             yield time_s, frame
-        if packet is None:
+        if packet is _End.AT_A_LOSS or (is_broken and packet is _End.IN_LAST_FRAME):
             raise damage()
+        is_broken |= packet is _End.IN_LAST_FRAME
     if not count:
-        raise GazeError("the video has no frames")
+        raise damage() if is_broken else GazeError("the video has no frames")
     length_s = stream.frames * float(tick_s) if is_avi else (container.duration or 0) / av.time_base
     if (
         container.format.name.startswith(_STATING_THEIR_LENGTH)
         and reached_s + _MISSING_END_S < length_s
     ):
         raise GazeError(f"the video is cut short, at {reached_s:.1f} s of {length_s:.1f} s")
+    if is_broken:
+        _logger.warning("%s stops inside its last frame, which is left out.", name)
 
 
-def _until_a_loss(packets: Iterator[av.Packet], step_s: float) -> Iterator[av.Packet | None]:
-    """The packets, with None in place of the first that has lost data.
+def _until_a_loss(packets: Iterator[av.Packet], step_s: float) -> Iterator[av.Packet | _End]:
+    """The packets before the first that has lost data, and then how they end.
 
     A join is flagged like a loss, but a keyframe follows it and no time is missing.
     """
@@ -133,8 +163,11 @@ def _until_a_loss(packets: Iterator[av.Packet], step_s: float) -> Iterator[av.Pa
             held = []
         elif len(held) > _PACKETS_BEFORE_A_JOIN:
             break
-    if held:
-        yield None
+    else:
+        yield from held[:-1]
+        yield _End.IN_LAST_FRAME if held else _End.WHOLE
+        return
+    yield _End.AT_A_LOSS
 
 
 def _progressive(frames: _TimedFrames) -> _TimedFrames:

@@ -1,6 +1,7 @@
 """Photos and videos that are unusual or damaged."""
 
 import io
+import re
 import shutil
 from fractions import Fraction
 
@@ -62,6 +63,13 @@ CANON = SENSOR | {"FocalLength": 50.0, "FocalPlaneXResolution": 6000 / 36 * 25.4
         ("square.png", (40, 40), SENSOR | {"FocalLengthIn35mmFilm": 85}, 16.1),
         ("a.jpg", (60, 40), CANON, 39.6),
         ("a.jpg", (60, 40), CANON | {"software": "An editor"}, None),
+        ("a.jpg", (60, 40), CANON | {"software": "Firmware Version 1.0.1"}, 39.6),
+        ("a.jpg", (60, 40), CANON | {"software": "Ver.1.03 "}, 39.6),
+        ("a.jpg", (60, 40), CANON | {"ExifImageWidth": 600, "ExifImageHeight": 400}, None),
+        ("a.jpg", (60, 40), CANON | {"ExifImageWidth": 1200, "ExifImageHeight": 800}, None),
+        ("a.jpg", (60, 40), CANON | {"ExifImageWidth": 3000, "ExifImageHeight": 2000}, None),
+        ("a.jpg", (192, 64), CANON | {"ExifImageWidth": 0, "ExifImageHeight": 0}, None),
+        ("a.jpg", (60, 40), SENSOR | {"FocalLength": 6.2, "FocalPlaneXResolution": 24580.0}, 53.1),
         ("a.jpg", (60, 40), {"FocalLength": 4.2, "FocalLengthIn35mmFilm": 0}, None),
     ],
 )
@@ -69,6 +77,16 @@ def test_exif_gives_the_field_of_view(tmp_path, name, size_px, tags, angle_deg):
     pillow_heif.register_heif_opener()
     path = save_with_exif(tmp_path / name, NOISE[: size_px[1], : size_px[0]], **tags)
     assert read_photo(path).field_of_view_deg == pytest.approx(angle_deg, abs=0.1)
+
+
+def test_sound_pixels_are_read_whatever_their_exif(tmp_path):
+    content = save_with_exif(tmp_path / "a.jpg", FACE, FocalLengthIn35mmFilm=85).read_bytes()
+    at = content.index(b"\x87\x69") + 2
+    negative_pointer = content[:at] + bytes.fromhex("0009 00000001 ffffff00") + content[at + 10 :]
+    Image.fromarray(FACE).save(tmp_path / "a.png", exif=b"Exif\0\0not EXIF at all")
+    for file in (io.BytesIO(negative_pointer), tmp_path / "a.png"):
+        picture, field_of_view_deg = read_photo(file)
+        assert picture.shape == FACE.shape and field_of_view_deg is None
 
 
 def test_predict_and_prepare_use_each_files_own_lens(tmp_path, capsys):
@@ -113,6 +131,28 @@ def test_a_jpeg_that_is_damaged_inside_is_refused(content):
         read_picture(io.BytesIO(content))
 
 
+QUIRKS = {
+    "none": lambda jpeg: jpeg,
+    "odd header": lambda jpeg: jpeg.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1),
+    "JFIF 2": lambda jpeg: jpeg.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
+    "padded restart": lambda jpeg: jpeg.replace(b"\xff\xd0", bytes(30) + b"\xff\xd0", 1),
+}
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_no_quirk_hides_a_cut_and_the_end_marker_alone_may_be_missing(quirk, progressive):
+    options = {"progressive": progressive, "restart_marker_rows": 4}
+    Image.fromarray(FACE).save(clean := io.BytesIO(), "JPEG", **options)
+    whole, expected = QUIRKS[quirk](clean.getvalue()), np.asarray(Image.open(clean))
+    for content in (whole, whole[:-1], whole[:-2], whole[:-2] + bytes(999)):
+        assert_array_equal(read_picture(io.BytesIO(content)), expected)
+    markers = [found.start() for found in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", whole)]
+    for end in (*markers, *range(700, len(whole) - 20, 211)):
+        with pytest.raises(GazeError, match="truncated|cut short|Truncated"):
+            read_picture(io.BytesIO(whole[:end]))
+
+
 @pytest.mark.parametrize("suffix", [".tif", ".png", ".ppm"])
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_colour_is_scaled_by_the_bits_that_it_uses(suffix, bits):
@@ -125,6 +165,14 @@ def test_deep_colour_is_scaled_by_the_bits_that_it_uses(suffix, bits):
 def test_what_is_neither_a_path_nor_a_binary_file_is_refused(read, source):
     with pytest.raises(GazeError, match="a path or a file opened in binary mode"):
         read(source)
+
+
+def test_a_closed_file_is_refused():
+    frames = read_video(file := io.BytesIO())
+    file.close()
+    for read in (lambda: next(frames), lambda: next(read_video(file)), lambda: read_picture(file)):
+        with pytest.raises(GazeError, match="closed file"):
+            read()
 
 
 def test_an_interlaced_video_shows_the_moment_of_each_first_field():
@@ -153,6 +201,19 @@ def test_lost_packets_are_damage_and_a_late_start_is_not(codec):
     assert len(pictures_of(whole[middle:])) >= 10
     with pytest.raises(GazeError, match=r"damaged after \d+ frames"):
         pictures_of(whole[:middle] + whole[middle + 2 * 188 :])
+
+
+@pytest.mark.parametrize(
+    ("codec", "container_format"),
+    [("h264", "mpegts"), ("mpeg2video", "mpegts"), ("mpeg2video", "vob"), ("flv", "flv")],
+)
+def test_a_recording_that_stops_inside_a_frame_loses_only_that(codec, container_format, caplog):
+    frames = [av.VideoFrame.from_ndarray(np.roll(FACE, 9 * n, axis=1)) for n in range(6)]
+    whole = encoded(frames, codec, container_format, gop_size=1, bit_rate=10**7)
+    expected = pictures_of(whole)
+    assert len(expected) == 6 and not caplog.text
+    assert_array_equal(pictures_of(whole[: len(whole) * 3 // 4 // 188 * 188]), expected[:4])
+    assert "stops inside its last frame" in caplog.text
 
 
 def test_a_frame_that_the_decoder_had_to_patch_up_is_damage(tmp_path):
