@@ -35,7 +35,9 @@ class Person:
 def _spelling(name: str) -> tuple[str, ...]:
     """The same for names that differ only in case, separators, leading zeros or a final `.0`."""
     name = re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", name).casefold())
-    return tuple(word.lstrip("0") for word in re.findall(r"\d+|[^\d\s_.-]+", name)) or (name,)
+    # A separator counts only between numbers: 1-11 is not 11-1.
+    words = (re.sub(r"[\s_.-]", "", run) for run in re.findall(r"\d+|\D+", name))
+    return tuple(word.lstrip("0") for word in words if word) or (name,)
 
 
 def grouped(people: Iterable[Person]) -> list[list[Person]]:

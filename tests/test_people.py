@@ -54,6 +54,8 @@ def test_who_counts_as_the_same_person(candidate, known, same, same_if_said_to_d
     ("names", "count"),
     [
         (["p01", "P01", "p1", "P_01", "p 1", "ｐ０１"], 1),
+        (["JohnSmith", "john_smith", "John Smith"], 1),
+        (["maryann", "Mary Ann", "Mary-Ann", "J.D.", "JD", "j d 2", "JD02"], 3),
         (["0001", "1", "1.0", "1,00"], 1),
         (["Zo\u00eb", "ZOE\u0308"], 1),
         (["1-11", "11-1", "111", "p10", "p1", "p100", "1.5", "15", "0", "-"], 10),
