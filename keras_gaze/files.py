@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import heapq
 import io
 import json
 import os
@@ -44,25 +45,36 @@ def path_or_file(source: PathLike | BinaryIO) -> Path | BinaryIO:
 def visible_files(folder: Path, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
     """Every file under `folder` that is not hidden, sorted. Links are followed, but not in loops.
 
-    A folder that cannot be listed raises, unless `on_error` takes the error.
+    A folder is listed once: under its real path if that is here, or else through the fewest links.
+    One that cannot be listed raises, unless `on_error` takes the error.
     """
     files: list[Path] = []
-    visited, waiting = set(folder.resolve().parents), [folder]
+    visited, waiting = set(folder.resolve().parents), [(0, False, folder)]
     while waiting:
-        path = waiting.pop()
+        links, _, path = heapq.heappop(waiting)
         if not os.path.isdir(path):
             files.append(path)
         elif (real := path.resolve()) not in visited:
             visited.add(real)
             try:
-                names = sorted(os.listdir(path), reverse=True)
+                names = os.listdir(path)
             except OSError as error:
                 if on_error is None:
                     raise
                 on_error(error)
-            else:
-                waiting += [path / name for name in names if not name.startswith(".")]
-    return files
+                continue
+            for inner in (path / name for name in names if not name.startswith(".")):
+                if os.path.isdir(inner):
+                    hops = _link_hops(inner)
+                    renames = inner.resolve().name != inner.name
+                    heapq.heappush(waiting, (links + hops, renames, inner))
+                else:
+                    files.append(inner)
+    return sorted(files, key=lambda file: file.parts)
+
+
+def _link_hops(folder: Path) -> int:
+    return 1 + _link_hops(folder.parent / folder.readlink()) if folder.is_symlink() else 0
 
 
 def cache_path(name: str) -> Path:

@@ -52,6 +52,11 @@ def test_distortion_is_read_under_its_usual_names(camera_with, key):
         ({"D": FOUR}, "two lens models"),
         ({"D": FOUR, "distortion_model": "double_sphere"}, "distortion_model 'double_sphere'"),
         ({"D": FIVE, "distortion_model": "fisheye"}, "4 for a fisheye"),
+        ({"D": FIVE, "model": "fisheye"}, "4 for a fisheye"),
+        ({"D": FIVE, "camera_model": "omni", "xi": 1.2}, r"not supported \(omni\)"),
+        ({"D": FIVE, "xi": 1.2}, r"not supported \(xi\)"),
+        ({"D": FOUR, "camera_model": "eucm", "distortion_model": "equi"}, "not supported"),
+        ({"D": FOUR, "model": "fisheye", "distortion_model": "plumb_bob"}, "names both"),
     ],
 )
 def test_distortion_that_is_in_doubt_is_named(camera_with, keys, message):
@@ -64,6 +69,13 @@ def test_the_file_says_which_lens_model_four_coefficients_follow(camera_with):
     assert camera_with(D=FOUR, fisheye_model=1).fisheye
     assert not camera_with(D=FOUR, distortion_model="plumb_bob").fisheye
     assert not camera_with(per_view_errors=FIVE, distance_mm=600).distortion.any()
+
+
+def test_a_lens_model_is_read_under_other_keys_and_a_products_name_is_not(camera_with):
+    for keys in ({"model": "fisheye"}, {"model_type": "KANNALA_BRANDT"}, {"fisheye": "true"}):
+        assert camera_with(**keys).fisheye and camera_with(D=FOUR, **keys).fisheye
+    assert camera_with(D=FOUR, camera_model="pinhole", distortion_model="equidistant").fisheye
+    assert not camera_with(D=FIVE, model="OmniVision OV5640").fisheye
 
 
 def test_a_face_45_degrees_off_a_fisheyes_axis_is_placed_and_cut_truly(camera_with):

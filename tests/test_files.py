@@ -84,3 +84,13 @@ def test_links_are_followed_once_and_never_upward(tmp_path):
     for link, target in {"a/loop": "in", "b": "elsewhere", "c": "in/a", "up": ""}.items():
         (tmp_path / "in" / link).symlink_to(tmp_path / target)
     assert visible_files(tmp_path / "in") == [tmp_path / "in/a/1.jpg", tmp_path / "in/b/3.jpg"]
+
+
+def test_a_link_does_not_rename_a_folder(tmp_path):
+    names = ["in/yan/1.jpg", "in/zoe/day2/1.jpg"]
+    for name in (names[1], "elsewhere/yan/1.jpg"):
+        write(tmp_path / name)
+    links = {"latest": "zoe", "day": "zoe/day2", "yan": "../elsewhere/yan", "first": "yan"}
+    for link, target in (links | {"best": "../elsewhere/yan"}).items():
+        (tmp_path / "in" / link).symlink_to(target)
+    assert visible_files(tmp_path / "in") == [tmp_path / name for name in names]

@@ -19,9 +19,17 @@ _MIN_FOCAL_SHARE = 0.1
 _MATRIX_KEYS = ("cameramatrix", "k", "mtx")
 _DISTORTION_KEY = re.compile(r"d|kc|(cam|camera|lens)?dist(ortion)?(s|co[a-z]+|param[a-z]*)?")
 _DISTORTION_HINT = re.compile(r"dist(?!ance)|coef|radial|tangential|^[dkp]\d$")
-_MODEL_KEY, _FISHEYE_KEYS = "distortionmodel", ("fisheye", "fisheyemodel")
-_FISHEYE_MODELS = ("fisheye", "equidistant", "equi", "kannalabrandt")
+_MODEL_KEY, _FISHEYE_KEYS = "distortionmodel", ("fisheye", "fisheyemodel", "isfisheye")
+_FLAG_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _ORDINARY_MODELS = ("plumbbob", "rationalpolynomial", "radtan", "pinhole")
+# Keys such as `model` may name the lens model or the product, so only known names count there.
+_KIND_KEY = re.compile(r"(cam|camera|lens|dist|distortion|projection)?(model)?(type)?")
+_FISHEYE_NAME = re.compile(r"(opencv|cv)?fisheye|(pinhole)?equi(distant)?|kannalabrandt\d?|kb[48]")
+_OTHER_LENS_NAME = re.compile(
+    r"omni(dir(ectional)?|radtan|none)?|mei|e?ucm|(extended)?unified|ds|doublesphere|fov|"
+    r"scaramuzza|ocam|catadioptric|equirectangular|spherical|equisolid|stereographic|"
+    r"(radial|simpleradial|thinprism)fisheye|fisheye62\d?"
+)
 _ORDINARY_COUNTS = (4, 5, 8, 12, 14)
 
 
@@ -178,21 +186,35 @@ def _may_be_distortion(key: str, node: cv2.FileNode) -> bool:
 
 
 def _is_fisheye(path: PathLike, nodes: dict[str, cv2.FileNode], coefficient_count: int) -> bool:
+    kinds = [n.string() for key, n in nodes.items() if _KIND_KEY.fullmatch(key) and n.isString()]
+    verdicts = {True for kind in kinds if _FISHEYE_NAME.fullmatch(_plain(kind))}
     if _MODEL_KEY in nodes:
         model = nodes[_MODEL_KEY].string()
-        if _plain(model) not in _FISHEYE_MODELS + _ORDINARY_MODELS:
+        if not verdicts and _plain(model) not in _ORDINARY_MODELS:
             raise GazeError(
                 f"{path} has the distortion_model {model!r}. Use plumb_bob, rational_polynomial "
                 "or fisheye."
             )
-        return _plain(model) in _FISHEYE_MODELS
-    for key in _FISHEYE_KEYS:
-        if key in nodes and nodes[key].isInt():
-            return bool(nodes[key].real())
-    if coefficient_count == 4:
+        verdicts.add(bool(_FISHEYE_NAME.fullmatch(_plain(model))))
+    others = [kind for kind in kinds if _OTHER_LENS_NAME.fullmatch(_plain(kind))]
+    if others or "xi" in nodes:
+        raise GazeError(
+            f"{path} is for a lens model that is not supported ({', '.join(others) or 'xi'}). "
+            "Calibrate with cv2.calibrateCamera or cv2.fisheye.calibrate."
+        )
+    for flag in (nodes[key] for key in _FISHEYE_KEYS if key in nodes):
+        if flag.isInt():
+            verdicts.add(bool(flag.real()))
+        elif flag.isString() and flag.string().lower() in _FLAG_WORDS:
+            verdicts.add(_FLAG_WORDS[flag.string().lower()])
+    if len(verdicts) > 1:
+        raise GazeError(
+            f"{path} names both a fisheye and another lens model. Name one, as distortion_model."
+        )
+    if not verdicts and coefficient_count == 4:
         raise GazeError(
             f"{path} has four distortion coefficients, which fit two lens models. Add "
             "`distortion_model: fisheye` if cv2.fisheye made them, or else "
             "`distortion_model: plumb_bob`."
         )
-    return False
+    return any(verdicts)
