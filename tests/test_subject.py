@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from keras_gaze import GazeError, GazeEstimator, GazeTracker, Profile, read_video
-from scenes import answering, scene
+from keras_gaze.cli import main
+from scenes import answering, scene, write_video
 
 RELEASED = Path(__file__).parent / "released/profile-v1.json"
 LEFT, RIGHT, LARGER_RIGHT = (150, 180, 0.9), (480, 180, 0.7), (480, 180, 1.15)
@@ -78,6 +79,38 @@ def test_a_passer_by_is_given_up_and_a_subject_who_stayed_is_awaited():
     assert followed((2, LEFT, LARGER_RIGHT), (12, LEFT)).strip("R-") in ("L" * 10, "L" * 11)
     awaited = followed((6, LEFT, RIGHT), (12, RIGHT), (1, LEFT, RIGHT))
     assert awaited == "L" * 30 + "-" * 60 + "L" * 5
+
+
+def test_in_the_first_seconds_a_much_larger_face_takes_over():
+    poster, user = (150, 180, 0.7), (480, 180, 1.35)
+    assert followed((3, poster), (1, poster, user)) == "L" * 15 + "R" * 5
+    assert followed((6, poster), (1, poster, user)) == "L" * 35
+    assert followed((1, poster), (1, poster, user), subject=0) == "L" * 10
+    assert followed((2, poster), (1, poster, (480, 10, 1.35))) == "L" * 15
+
+
+def test_a_face_that_is_left_alone_for_long_gets_rows_but_not_the_profile():
+    acts = (6, LEFT), (1, LEFT, RIGHT), (17, RIGHT), (1, LEFT, RIGHT)
+    frames = play(GazeTracker(estimator_with_profile(max_faces=1), search_interval_s=0), *acts)
+    assert not any(frames[35:109])
+    assert [(g.face, g.screen_px) for (g,) in frames[111:120]] == [(1, None)] * 9
+    assert "".join(map(on_screen, frames[120:])) == "L" * 5
+    assert followed(*acts, subject=0) == "L" * 35 + "-" * 85 + "L" * 5
+
+
+def test_predict_names_a_subject_that_is_nobody_or_has_no_effect(tmp_path, capsys, caplog):
+    cv2.imwrite(photo := str(tmp_path / "a.png"), scene(LEFT)[..., ::-1])
+    video = str(write_video(tmp_path / "a.mp4", [scene(LEFT)]))
+    for subject, missing in {"0": "", "150,180": "", "1": "number 1", "9,9": "at 9,9"}.items():
+        caplog.clear()
+        assert main(["predict", photo, video, "--max-faces", "2", "--subject", subject]) == 0
+        assert caplog.messages == [
+            f"{path}: there is no face {missing}, so nobody is the subject."
+            for path in (photo, video)
+            if missing
+        ]
+    assert main(["predict", photo, "--subject", "0"]) == 1
+    assert "add --max-faces 1" in capsys.readouterr().err
 
 
 def test_after_a_cut_the_new_face_gets_rows_but_not_the_profile():

@@ -55,6 +55,11 @@ def _records(options: Namespace) -> Any:
 def predict(options: Namespace) -> None:
     from keras_gaze.tracking.prediction import predict
 
+    if options.subject is not None and options.max_faces is None and options.profile is None:
+        raise GazeError(
+            "--subject says whom --max-faces and --profile follow, and needs one of them. "
+            "For that face alone, add --max-faces 1."
+        )
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid in any encoding.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     given = {"draw_to": options.draw, "threads": options.threads}

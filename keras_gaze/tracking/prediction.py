@@ -19,6 +19,7 @@ from keras_gaze.tracking.drawing import draw
 from keras_gaze.tracking.estimator import GazeEstimator
 from keras_gaze.tracking.gaze import Gaze
 from keras_gaze.tracking.sources import Source, list_sources
+from keras_gaze.tracking.subject import SubjectChoice, is_named
 from keras_gaze.tracking.table import GazeTable
 from keras_gaze.tracking.tracker import GazeTracker
 
@@ -52,6 +53,7 @@ def predict(
         failures += 1
         _logger.error("%s: %s", source.path, cause)
 
+    choice = estimator.subject
     with (
         _claiming(draw_to, sources),
         tqdm(unit=" frames", leave=False, delay=1, disable=out.isatty() or None) as progress,
@@ -64,6 +66,8 @@ def predict(
                         for frame, (time_s, gazes) in enumerate(_video(source, tracker, threads)):
                             table.add(str(source.path), frame, time_s, gazes)
                             progress.update()
+                        if choice is not None and tracker.subject is None:
+                            _warn_of_no_subject(source, choice)
                     except GazeError as error:
                         report(source, error)
                 continue
@@ -72,10 +76,17 @@ def predict(
                     report(source, result)
                 else:
                     table.add(str(source.path), 0, 0.0, result)
+                    if choice is not None and not any(is_named(gaze, choice) for gaze in result):
+                        _warn_of_no_subject(source, choice)
                 progress.update()
     if failures:
         verb = "read" if draw_to is None else "read or drawn"
         raise GazeError(f"{failures} of {len(sources)} could not be {verb}.")
+
+
+def _warn_of_no_subject(source: Source, choice: SubjectChoice) -> None:
+    wanted = f"number {choice}" if isinstance(choice, int) else "at {:g},{:g}".format(*choice)
+    _logger.warning("%s: there is no face %s, so nobody is the subject.", source.path, wanted)
 
 
 @contextmanager

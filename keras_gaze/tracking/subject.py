@@ -19,6 +19,10 @@ SubjectChoice = int | tuple[float, float]
 _SETTLING_S = 1.0
 # A subject that was judged for less than the first, then not for the second, was a passer-by.
 _PASSING_S, _PASSED_S = 5.0, 10.0
+# Until the subject is more than a passer-by, a face this many times its size takes over.
+_MUCH_LARGER = 1.5
+# For this long, an absent subject's place under `max_faces` is kept from other people.
+_AWAITED_S = 15.0
 # A face keeps its rank through a flag this short, since a blink can raise one.
 _BLINK_S = 0.4
 # Faces of about one size must not take turns at the last place of `max_faces`.
@@ -48,7 +52,11 @@ def _size_in_view_px(gaze: Gaze) -> float:
     return max(right - left, bottom - top) * share_in_picture(gaze.box_px, gaze.view.size_px)
 
 
-def _is_named(gaze: Gaze, choice: SubjectChoice) -> bool:
+def _relative_size(gaze: Gaze) -> float:
+    return _size_in_view_px(gaze) / gaze.view.size_px[1]
+
+
+def is_named(gaze: Gaze, choice: SubjectChoice) -> bool:
     if isinstance(choice, int):
         return gaze.face == choice
     return bool((gaze.box_px[:2] <= choice).all() and (gaze.box_px[2:] >= choice).all())
@@ -68,6 +76,9 @@ class SubjectSelector:
     # For how long the subject has been judged, and when last.
     _tenure_s: float
     _subject_judged_at_s: float
+    # When the subject was last in view, and its size in picture heights when last judged.
+    _subject_seen_at_s: float
+    _subject_size: float
     # Faces that were seen beside the subject, and so are other people.
     _bystanders: set[int]
     _seat: Smoother
@@ -108,7 +119,7 @@ class SubjectSelector:
         if self.subject is not None and not is_tracked(self.subject):
             self.subject = next((g.face for g in ranked if self._is_in_seat(g)), self.subject)
         if self.subject is None and self._choice is not None:
-            named = (gaze.face for gaze in ranked if _is_named(gaze, self._choice))
+            named = (gaze.face for gaze in ranked if is_named(gaze, self._choice))
             self._follow(next(named, None))
         elif ranked and self._yields_to(ranked[0], judged_before, in_view):
             self._follow(ranked[0].face)
@@ -117,12 +128,15 @@ class SubjectSelector:
             self._seat(relative_box(own.box_px, own.view.size_px), time_s)
             self._bystanders |= set(in_view) - {own.face}
             if own.can_be_judged:
-                self._subject_judged_at_s = time_s
+                self._subject_judged_at_s, self._subject_size = time_s, _relative_size(own)
+        if own or self.subject in in_view:
+            self._subject_seen_at_s = time_s
 
     def keep(self, gazes: Sequence[Gaze], max_faces: int | None) -> list[Gaze]:
         """The subject and the best of the rest, by number.
 
-        An absent subject's place stays empty, unless a face in view could be the same person.
+        An absent subject's place stays empty for a while, unless a face in view could be the same
+        person. Whoever then fills it does not become the subject, and so gets no profile.
         """
         if max_faces is None:
             return list(gazes)
@@ -130,6 +144,8 @@ class SubjectSelector:
         first = [gaze for gaze in ranked if gaze.face == self.subject]
         if not first and self._choice is None:
             first = [gaze for gaze in ranked if gaze.face not in self._bystanders][:1]
+            if abs(self._time_s - self._subject_seen_at_s) > _AWAITED_S:
+                first = ranked[:1]
         kept = first + [gaze for gaze in ranked if gaze not in first][: max_faces - 1]
         self._kept = {gaze.face for gaze in kept if gaze.face != self.subject}
         return sorted(kept, key=lambda gaze: gaze.face)
@@ -137,7 +153,8 @@ class SubjectSelector:
     def _follow(self, number: int | None) -> None:
         self.subject = number
         self._tenure_s = 0.0 if self._choice is None else math.inf
-        self._subject_judged_at_s = -math.inf
+        self._subject_judged_at_s = self._subject_seen_at_s = -math.inf
+        self._subject_size = math.inf
         self._bystanders = set()
         self._seat = Smoother(math.inf, _SEAT_TIME_CONSTANT_S)
 
@@ -149,6 +166,9 @@ class SubjectSelector:
     def _yields_to(self, best: Gaze, judged_before: set[int], in_view: Collection[int]) -> bool:
         if self.subject in (None, best.face):
             return self.subject is None
+        is_much_larger = _relative_size(best) >= _MUCH_LARGER * self._subject_size
+        if self._tenure_s < _PASSING_S and is_much_larger and best.can_be_judged:
+            return True
         unjudged_s = abs(self._time_s - self._subject_judged_at_s)
         if self._tenure_s < _SETTLING_S:
             if self.subject in in_view:
