@@ -45,7 +45,7 @@ def webcam_picture(
 
 
 def sitting(studio: Studio, head: Head, estimator: GazeEstimator, number: int) -> dict[str, float]:
-    person = draw_individual(head, Chance(7, number))
+    person = draw_individual(head, Chance(7, number)).with_eyes_in_view()
 
     def look(target_px: np.ndarray, shift_mm: float = 0) -> list[Gaze]:
         seat_mm = SEAT_MM + (shift_mm, 0, 0)

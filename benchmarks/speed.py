@@ -48,7 +48,7 @@ def _jobs(photos: Path, video: Path, times: int) -> Iterator[tuple[Any, ...]]:
         ("tracking", "predict clip.mp4 --draw out.mp4", "4 s"),
         ("records", "prepare labels.csv records", f"{_RECORDS} pictures"),
         ("records", "prepare mpii out --subset all", "150 of 720p"),
-        ("training", "train records run --model rendered-eyes --epochs 1", f"{_RECORDS} samples"),
+        ("training", "train records run --model distilled-eyes --epochs 1", f"{_RECORDS} samples"),
         ("evaluation", "evaluate records", f"{_RECORDS} samples"),
         ("evaluation", "evaluate records --calibrate 9", f"{_RECORDS} samples"),
         ("evaluation", "evaluate records --report report", f"{_RECORDS} samples"),

@@ -104,7 +104,7 @@ def main() -> None:
     add("--view", choices=VIEWS_MM, default=Settings.view)
     add("--px-per-mm", type=float, nargs=2, default=Settings.px_per_mm, metavar=("LOW", "HIGH"))
     add("--blinks", type=float, default=Settings.blinks, help="the share of pictures with a blink")
-    add("--hands", type=float, default=Settings.hands, help="the share with a hand over an eye")
+    add("--hidden-eyes", action="store_true", help="also sunglasses, hands and hair over the eyes")
     add("--poor-cameras", type=float, default=Settings.poor_cameras, help="the share by a webcam")
     add("--poses", choices=POSES, default=Settings.poses, help="sitting: one screen, one light")
     add("--jobs", type=int, default=os.cpu_count())
@@ -115,8 +115,8 @@ def main() -> None:
         parser.error(f"--seed must be 0 to {FIRST_RESERVED_SEED - 1}.")
     if not 0.2 <= options["px_per_mm"][0] <= options["px_per_mm"][1] <= 2:
         parser.error("--px-per-mm must run from low to high, within 0.2 to 2.")
-    if not all(0 <= options[name] <= 1 for name in ("blinks", "hands", "poor_cameras")):
-        parser.error("--blinks, --hands and --poor-cameras are shares, from 0 to 1.")
+    if not all(0 <= options[name] <= 1 for name in ("blinks", "poor_cameras")):
+        parser.error("--blinks and --poor-cameras are shares, from 0 to 1.")
     settings = Settings(**{name: options.pop(name) for name in asdict(Settings())})
     try:
         print(render(settings=settings, **options))

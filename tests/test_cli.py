@@ -24,7 +24,8 @@ def test_from_a_csv_to_a_saved_model(manifest, tmp_path, monkeypatch):
         *("train", records, run, "--model", "mnist", "--width", 0.1, "--fold", 0),
         *("--epochs", 2),
     )
-    assert [line[:5] for line in trained.stderr.splitlines()] == ["epoch"] * 2
+    device, *epochs = trained.stderr.splitlines()
+    assert device.startswith("Training on") and [line[:5] for line in epochs] == ["epoch"] * 2
     evaluated = keras_gaze("evaluate", records, "--model", run, "--json")
     summary = json.loads(evaluated.stdout)
     assert (summary["samples"], len(summary["subjects"]), evaluated.stderr) == (12, 1, "")

@@ -13,7 +13,8 @@ from PIL import Image
 
 from keras_gaze import GazeError, GazeEstimator, GazeTracker, read_picture, read_video
 from keras_gaze.cli import main
-from keras_gaze.geometry import angle_between_deg
+from keras_gaze.geometry import angle_between_deg, to_angles_deg, to_vector
+from keras_gaze.geometry.eyes import with_head_pose
 from scenes import answering, eye_state
 
 PEOPLE = range(3)
@@ -74,6 +75,18 @@ def test_a_wandering_eye_shows_and_can_be_left_out(estimator, person):
     assert right.eye_contact_deg == pytest.approx(25, abs=7) and right.yaw_deg > 0
     # The person's own left eye is on the picture's right.
     assert left.origin_mm[0] - right.origin_mm[0] == pytest.approx(66, abs=2)
+
+
+def test_a_known_head_corrects_the_yaw_a_little_and_a_profile_does_not():
+    def corrected(read_deg, known_deg):
+        heads = to_vector([(0, read_deg), (0, known_deg)])
+        gaze, uncertainty_deg = with_head_pose(to_vector((5, 0)), 4.0, *heads)
+        return [*to_angles_deg(gaze), uncertainty_deg]
+
+    assert_allclose(corrected(20, 20), (5, 0, 4), atol=1e-6)
+    assert_allclose(corrected(20, 30), (5, 2.9, 4.94), atol=0.01)
+    assert_allclose(corrected(-30, 30), (5, 3.48, 5.3), atol=0.01)
+    assert_allclose(corrected(70, 55), (5, 0, 4), atol=1e-6)
 
 
 def test_one_covered_eye_leaves_the_other(estimator):

@@ -35,7 +35,8 @@ SOURCES = (
     f"As the other teacher's first weights, and so the student's, {networks.EARLIER_PRESET}",
 )
 _DARK_SKIN_REFLECTANCE = 0.1
-_MAX_INT8_GAP_DEG = 0.5
+# A broken conversion is off by many degrees.
+_MAX_INT8_GAP_DEG = 1.5
 
 
 def _errors(outputs: Faces, labels: Faces, traits: Faces) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class Plan:
             view="eyes",
             px_per_mm=(1.5, 2.0),
             blinks=0.09,
-            hands=0.015,
+            hidden_eyes=True,
             poor_cameras=0.0,
             poses="everyday",
         )

@@ -31,6 +31,12 @@ class Individual:
     lid_habits: LidHabits
     age: float
 
+    def with_eyes_in_view(self) -> "Individual":
+        """Without sunglasses, and with a fringe that ends above the eyes."""
+        is_dark = self.spectacles and self.spectacles.uniforms["lens_transmission"] < 0.1
+        colouring = self.colouring | {"fringe_mm": max(self.colouring["fringe_mm"], 50)}
+        return replace(self, spectacles=None if is_dark else self.spectacles, colouring=colouring)
+
 
 def draw_individual(head: Head, chance: Chance) -> Individual:
     fold = chance.sometimes(0.35, 0.3, 1.2)

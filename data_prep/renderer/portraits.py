@@ -16,11 +16,14 @@ from renderer.studio import Conditions, Photo, Studio
 # Seeds from here on are the presets', so that nobody tests one on its own training people.
 FIRST_RESERVED_SEED = 1_000_000
 POSES = ("wide", "everyday", "sitting")
+_HANDS = 0.015
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`blinks`, `hands` and `poor_cameras` are shares of the pictures.
+    """`blinks` and `poor_cameras` are shares of the pictures.
+
+    With `hidden_eyes`, some eyes are behind sunglasses, hair or a hand.
 
     `poses` is "wide" for head and gaze spread evenly over their ranges, "everyday" for a mix of
     those, people who face the camera and profiles, and "sitting" for one person at one screen.
@@ -31,7 +34,7 @@ class Settings:
     view: str = "head"
     px_per_mm: tuple[float, float] = (0.6, 2.0)
     blinks: float = 0.03
-    hands: float = 0.0
+    hidden_eyes: bool = False
     poor_cameras: float = 0.3
     poses: str = "wide"
 
@@ -69,6 +72,7 @@ def portraits(facekit: Path, settings: Settings, number: int) -> Iterator[Portra
     head, studio = open_studio(facekit, settings.view)
     own = Chance(settings.seed, number)
     person, sitting = draw_individual(head, own), Sitting.draw(own)
+    person = person if settings.hidden_eyes else person.with_eyes_in_view()
     seated, seated_px_per_mm = settings.poses == "sitting", own.between(*settings.px_per_mm)
     draw_shot = {"wide": Shot.draw, "everyday": _everyday_shot, "sitting": sitting.draw_look}
     for index in range(settings.pictures):
@@ -78,7 +82,7 @@ def portraits(facekit: Path, settings: Settings, number: int) -> Iterator[Portra
             px_per_mm=seated_px_per_mm if seated else chance.between(*settings.px_per_mm),
             # About half of the blinks are caught with the lids wholly shut.
             blink=min(chance.sometimes(settings.blinks, 0.3, 1.7), 1),
-            hand=chance.happens(settings.hands),
+            hand=chance.happens(_HANDS * settings.hidden_eyes),
             poor_camera_share=settings.poor_cameras,
             sitting_seed=sitting.seed if seated else None,
         )

@@ -55,7 +55,8 @@ def prediction_table(
         outputs = network.predict_on_batch(inputs)
         if "head" in outputs:  # As `predict` does.
             facing = -labels["head_rotation"][:, :, 2]
-            outputs["gaze"] = with_head_pose(outputs["gaze"], outputs["head"], facing)
+            read = outputs["gaze"], outputs["uncertainty_deg"], outputs["head"]
+            outputs["gaze"], outputs["uncertainty_deg"] = with_head_pose(*read, facing)
         normalisation = Normalisation(labels["rotation"], labels["label_depth_scale"])
         if model.provenance.gaze_origin != records.description.gaze_origin:
             sights_mm = _sights_mm(labels, model.provenance.gaze_origin, records)

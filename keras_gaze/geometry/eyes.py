@@ -1,6 +1,7 @@
 """Names and measures of the eyes, which the networks and prediction share."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from keras_gaze.geometry.angles import to_angles_deg, to_vector
 
@@ -17,13 +18,17 @@ _MAX_HEAD_GAP_DEG = 12.0
 _TRUSTED_TURNS_DEG = (40.0, 50.0)
 
 
-def with_head_pose(gaze: np.ndarray, read_head: np.ndarray, known_head: np.ndarray) -> np.ndarray:
-    """The gaze, corrected for the yaw of the head that a network misread from the eyes alone.
+def with_head_pose(
+    gaze: np.ndarray, uncertainty_deg: ArrayLike, read_head: np.ndarray, known_head: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Correct a gaze for the head's yaw, where a network misread that from the eyes alone.
 
-    All three are directions in the virtual camera's frame.
+    The directions are in the virtual camera's frame. Either head may be the wrong one, so the
+    correction also adds to the uncertainty, which is returned with the gaze.
     """
     read_deg, known_deg = to_angles_deg(read_head)[..., 1], to_angles_deg(known_head)[..., 1]
-    share = np.interp(np.abs(known_deg), _TRUSTED_TURNS_DEG, (_HEAD_SHARE, 0))
+    gap_deg = np.clip(known_deg - read_deg, -_MAX_HEAD_GAP_DEG, _MAX_HEAD_GAP_DEG)
+    change_deg = gap_deg * np.interp(np.abs(known_deg), _TRUSTED_TURNS_DEG, (_HEAD_SHARE, 0))
     gaze_deg = to_angles_deg(gaze)
-    gaze_deg[..., 1] += share * np.clip(known_deg - read_deg, -_MAX_HEAD_GAP_DEG, _MAX_HEAD_GAP_DEG)
-    return to_vector(gaze_deg)
+    gaze_deg[..., 1] += change_deg
+    return to_vector(gaze_deg), np.hypot(uncertainty_deg, change_deg)

@@ -102,7 +102,6 @@ class EyeFusion(layers.Layer):
         self, own: Tensor, pair: Tensor, landmarks: Tensor, power: Tensor
     ) -> dict[str, Tensor]:
         """`power` is the mean square of each eye's window."""
-        own, pair, landmarks, power = map(_by_side, (own, pair, landmarks, power))
         iris_rad = iris_angles_rad(landmarks)
         own_rad = (iris_rad + ANSWER_GAIN_RAD * own[..., :2]) * _MIRRORED
         openings_mm, visible_logits = 8 + 4 * own[..., 3], 3 + 4 * own[..., 4]
@@ -169,9 +168,10 @@ def fused_outputs(inputs: Inputs, backbone: Backbone, units: int) -> dict[str, T
 
     own = layers.Dense(units, name="own", **RELU)(features)
     pair = layers.Dense(units, name="pair", **RELU)(layers.Concatenate()([features, of_other_eye]))
-    return EyeFusion(name="fusion")(
+    parts = (
         output_layer(layers.Dense, _OWN_ANSWER_SIZE, name="own_output")(own),
         output_layer(layers.Dense, _PAIR_ANSWER_SIZE, name="answer_output")(pair),
         landmarks,
         ops.mean(ops.square(both), axis=(1, 2, 3)),
     )
+    return EyeFusion(name="fusion")(*map(_by_side, parts))

@@ -168,9 +168,6 @@ class GazeEstimator:
     ) -> tuple[np.ndarray, float | None]:
         """The direction in the camera's frame, and its uncertainty if the network gives one."""
         prefix = f"{self.eye}_" if self.eye else ""
-        uncertainty_deg = None
-        if (own_deg := answer.get(f"{prefix}uncertainty_deg")) is not None:
-            uncertainty_deg = max(float(own_deg), 0 if self.eye else eyes.wandering_deg)
         if f"{prefix}sight" in answer:
             direction, toward = answer[f"{prefix}sight"], gaze.normalisation
         elif f"{prefix}gaze" in answer:
@@ -180,9 +177,12 @@ class GazeEstimator:
                 f"This {self.network.name} answers only for the two eyes together. To choose an "
                 f"eye, use {DEFAULT_PRESET} or a network such as fare-net."
             )
-        if "head" in answer:
-            facing = crops.normalisation.rotation @ gaze.head_pose.facing
-            direction = with_head_pose(direction, answer["head"], facing)
+        uncertainty_deg = None
+        if (own_deg := answer.get(f"{prefix}uncertainty_deg")) is not None:
+            if "head" in answer:
+                facing = crops.normalisation.rotation @ gaze.head_pose.facing
+                direction, own_deg = with_head_pose(direction, own_deg, answer["head"], facing)
+            uncertainty_deg = max(float(own_deg), 0 if self.eye else eyes.wandering_deg)
         if self.network.gaze_frame == "head":
             return gaze.head_pose.rotation @ direction, uncertainty_deg
         return toward.undo(direction), uncertainty_deg

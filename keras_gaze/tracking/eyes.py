@@ -7,13 +7,15 @@ from statistics import fmean
 
 import numpy as np
 
-from keras_gaze.geometry import angle_between_deg
+from keras_gaze.geometry import to_angles_deg
 from keras_gaze.geometry.eyes import LID_NAMES, SIDES
 
 Answer = Mapping[str, np.ndarray]
 # The disagreement, in units of what the eyes' own errors explain, from which one eye may be
 # wandering, and from which it surely is.
-_WANDERING_ERRORS = (1.8, 3.0)
+_WANDERING_ERRORS = (1.5, 2.7)
+# Sound eyes turn inward by up to this much more than on the camera, to look at something nearer.
+_CONVERGENCE_DEG = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,10 @@ class EyeState:
 
 def _disagreement_deg(answer: Answer) -> tuple[float, float]:
     """All of it, and half of it as far as a wandering eye is the likely cause."""
-    disagreement_deg = float(angle_between_deg(answer["left_sight"], answer["right_sight"]))
+    left_deg, right_deg = to_angles_deg([answer["left_sight"], answer["right_sight"]])
+    pitch_deg, inward_deg = (left_deg - right_deg).tolist()
+    disagreement_deg = math.hypot(pitch_deg, inward_deg)
+    odd_deg = math.hypot(pitch_deg, inward_deg - min(max(inward_deg, 0), _CONVERGENCE_DEG))
     explained_deg = math.hypot(answer["left_uncertainty_deg"], answer["right_uncertainty_deg"])
-    chance = np.interp(disagreement_deg / explained_deg, _WANDERING_ERRORS, (0, 1))
+    chance = np.interp(odd_deg / explained_deg, _WANDERING_ERRORS, (0, 1))
     return disagreement_deg, float(chance) * disagreement_deg / 2
