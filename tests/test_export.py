@@ -76,7 +76,8 @@ def test_the_signatures_have_the_documented_names_types_and_a_free_batch(preset_
     for name in ("uncertainty_deg", "reliability", "opening_mm", "eye_closed", "eye_hidden"):
         names += [f"left_{name}", f"right_{name}"]
     scalars = dict.fromkeys(names, ("float32", -1))
-    vectors = dict.fromkeys(("gaze", "head", "left_sight", "right_sight"), ("float32", -1, 3))
+    of_eyes = ["left_sight", "right_sight", "left_lids_mm", "right_lids_mm"]
+    vectors = dict.fromkeys(["gaze", "head", *of_eyes], ("float32", -1, 3))
     for name in ("serving_default", "encoded"):
         assert ends(signatures[name].outputs) == scalars | vectors
     description = json.loads((preset_export / "assets.extra/keras_gaze.json").read_text())

@@ -99,13 +99,22 @@ def test_one_covered_eye_leaves_the_other(estimator):
     assert both.right_opening_mm == pytest.approx(clear.right_opening_mm, abs=1)
     assert angle_between_deg(both.direction, clear.direction) < 7
     assert left.eyes_hidden and left.direction is None
+    assert_allclose(both.arrows_px()[:, 0], clear.arrows_px()[:1, 0], atol=3)
+
+
+def test_a_chosen_eye_is_read_without_the_other_eyes_lids():
+    left, pair = GazeEstimator(eye="left"), GazeEstimator()
+    ahead, drooping = eye_state("open", 1), eye_state("open", 1).copy()
+    drooping[:, :140] = eye_state("half-shut", 1)[:, :140]
+    assert_allclose(left(drooping)[0].lids_mm, left(ahead)[0].lids_mm, atol=0.4)
+    assert pair(drooping)[0].lids_mm[0] < pair(ahead)[0].lids_mm[0] - 0.8
 
 
 def test_an_eye_can_be_chosen_only_of_a_network_that_answers_for_each(run):
     (gaze,) = GazeEstimator(run, eye="left")(eye_state("open"))
     assert gaze.direction is not None
     with pytest.raises(GazeError, match="only for the two eyes together"):
-        GazeEstimator("rendered-eyes", eye="left")(eye_state("open"))
+        GazeEstimator("rendered-eyes", eye="left")
     with pytest.raises(GazeError, match="must be 'left' or 'right'"):
         GazeEstimator(eye="both")
 

@@ -41,7 +41,11 @@ STATE_OUTPUTS = (
     "head",
     "eyes_closed",
     "eyes_hidden",
-    *(f"{side}_{name}" for name in ("opening_mm", "eye_closed", "eye_hidden") for side in SIDES),
+    *(
+        f"{side}_{name}"
+        for name in ("opening_mm", "eye_closed", "eye_hidden", "lids_mm")
+        for side in SIDES
+    ),
     *LID_NAMES,
 )
 _MIRRORED = np.array([[1, 1], [1, -1]], "float32")
@@ -50,7 +54,7 @@ _OWN_ANSWER_SIZE, _PAIR_ANSWER_SIZE = 5, 6
 # that counts as closed grows with the error to expect, between these limits.
 _CLOSED_MM_PER_DEG, _CLOSED_LIMITS_MM = 0.4, (2.0, 4.3)
 # Of open eyes that are read worse than this, "cannot tell" is the better answer.
-_MAX_ERROR_DEG = 13.0
+_MAX_ERROR_DEG = 11.0
 # Of a window whose levels deviate by 3, which is too dark or flat to show an eye: 3² / (3² + 4²).
 _DARK_POWER = 0.36
 # One eye's error, in errors of the pair.
@@ -129,6 +133,7 @@ class EyeFusion(layers.Layer):
             "uncertainty_deg": own_error_deg,
             "reliability": trust[..., 0],
             "opening_mm": ops.relu(openings_mm),
+            "lids_mm": lids_mm,
             "eye_closed": own_closed,
             "eye_hidden": ops.maximum(own_hidden, in_profile[:, None]),
         }

@@ -7,23 +7,24 @@ from typing import NamedTuple
 from keras_gaze.tracking.eyes import EyeState
 
 _MEMORY_S = 3.0
-# As shares of the usual opening: what is left of it in a blink, and how far the upper lid drops.
-_BLINK_OPENING, _BLINK_DROP = 0.66, 0.25
-# A blink itself reads as a look down by this much. Each degree beyond it narrows open eyes.
-_BLINK_PITCH_DEG, _NARROWING_PER_DEG = 12.0, 0.02
+# As shares of the usual opening: what a blink leaves of it, and how far the upper lid then sinks
+# toward the iris's centre.
+_BLINK_OPENING, _BLINK_COVER = 0.67, 0.2
+# In a look down the iris sinks too, so the lid gains on it only by this share a degree.
+_COVER_PER_DEG = 0.01
 
 
 class _Lids(NamedTuple):
     time_s: float
     opening_mm: float
-    upper_lid_mm: float
+    above_iris_mm: float
     pitch_deg: float
 
 
 class BlinkDetector:
     """Call it with each state of one face's eyes and its time, for whether they are closed.
 
-    A smile narrows the eyes from below, and a look down shows the iris, so neither is a blink.
+    A smile or a look down narrows the eyes too, but only a blink brings the lid over the pupil.
     Lids that stay low for half of the memory are usual from then on, unless they are shut.
     """
 
@@ -35,10 +36,10 @@ class BlinkDetector:
             return eyes.closed
         while self._recent and abs(time_s - self._recent[0].time_s) > _MEMORY_S:
             self._recent.popleft()
-        now = _Lids(time_s, eyes.opening_mm, float(eyes.lids_mm[0]), eyes.pitch_in_head_deg)
+        upper_mm, _, iris_mm = eyes.lids_mm.tolist()
+        now = _Lids(time_s, eyes.opening_mm, upper_mm - iris_mm, eyes.pitch_in_head_deg)
         self._recent.append(now)
         usual = _Lids(*map(median, zip(*self._recent, strict=True)))
-        down_deg = max(usual.pitch_deg - now.pitch_deg - _BLINK_PITCH_DEG, 0)
-        expected_mm = usual.opening_mm * (1 - _NARROWING_PER_DEG * down_deg)
-        has_dropped = usual.upper_lid_mm - now.upper_lid_mm > _BLINK_DROP * usual.opening_mm
-        return has_dropped and now.opening_mm < _BLINK_OPENING * expected_mm
+        cover = _BLINK_COVER + _COVER_PER_DEG * max(usual.pitch_deg - now.pitch_deg, 0)
+        is_covered = usual.above_iris_mm - now.above_iris_mm > cover * usual.opening_mm
+        return is_covered and now.opening_mm < _BLINK_OPENING * usual.opening_mm

@@ -71,6 +71,8 @@ class GazeEstimator:
             model = (self.profile and preset_with(self.profile.model_fingerprint)) or DEFAULT_PRESET
         self.network = model if isinstance(model, Network) else Network.open(model)
         self.eye = eye or (self.profile.eye if self.profile else None)
+        if self.eye:
+            self.network.require_answer_for(self.eye)
         if self.profile:
             self.profile.require_model(self.network, self.eye)
             field_of_view_deg = field_of_view_deg or self.profile.field_of_view_deg
@@ -170,13 +172,8 @@ class GazeEstimator:
         prefix = f"{self.eye}_" if self.eye else ""
         if f"{prefix}sight" in answer:
             direction, toward = answer[f"{prefix}sight"], gaze.normalisation
-        elif f"{prefix}gaze" in answer:
-            direction, toward = answer[f"{prefix}gaze"], crops.normalisation
         else:
-            raise GazeError(
-                f"This {self.network.name} answers only for the two eyes together. To choose an "
-                f"eye, use {DEFAULT_PRESET} or a network such as fare-net."
-            )
+            direction, toward = answer[f"{prefix}gaze"], crops.normalisation
         uncertainty_deg = None
         if (own_deg := answer.get(f"{prefix}uncertainty_deg")) is not None:
             if "head" in answer:

@@ -15,7 +15,7 @@ Answer = Mapping[str, np.ndarray]
 # wandering, and from which it surely is.
 _WANDERING_ERRORS = (1.5, 2.7)
 # Sound eyes turn inward by up to this much more than on the camera, to look at something nearer.
-_CONVERGENCE_DEG = 10.0
+_CONVERGENCE_DEG = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,10 @@ class EyeState:
     """What the default preset reads from the eyes, whichever network gives the gaze.
 
     Attributes:
-        closed, hidden, opening_mm: Of the chosen eye, or else of the pair.
+        lids_mm: The heights in `LID_NAMES`, of the chosen eye or else of the pair.
+        closed, hidden, opening_mm: Likewise.
         openings_mm: The gap between the lids, by side, of the eyes that can be seen.
-        lids_mm: The heights in `LID_NAMES`.
+        sides: The eyes that the gaze is read from.
         pitch_in_head_deg: How far up the eyes look in their sockets.
         disagreement_deg: Between the two eyes' gazes, if both are visible and open.
         wandering_deg: The error to expect of the two eyes' mean, for not knowing which one looks.
@@ -36,6 +37,7 @@ class EyeState:
     hidden: bool = False
     opening_mm: float | None = None
     openings_mm: dict[str, float] = field(default_factory=dict)
+    sides: tuple[str, ...] = SIDES
     pitch_in_head_deg: float = 0.0
     disagreement_deg: float | None = None
     wandering_deg: float = 0.0
@@ -43,7 +45,7 @@ class EyeState:
     @classmethod
     def read(cls, answer: Answer, eye: str | None) -> "EyeState":
         whose = f"{eye}_eye" if eye else "eyes"
-        lids_mm = np.array([answer[name] for name in LID_NAMES])
+        lids_mm = np.array(answer[f"{eye}_lids_mm"] if eye else [answer[n] for n in LID_NAMES])
         openings_mm = {
             side: float(answer[f"{side}_opening_mm"])
             for side in SIDES
@@ -52,14 +54,17 @@ class EyeState:
         if answer[f"{whose}_hidden"] > 0.5:
             return cls(lids_mm, hidden=True, openings_mm=openings_mm if eye else {})
         chosen_mm = [mm for side, mm in openings_mm.items() if eye in (None, side)]
-        pitch_rad = math.asin(answer["head"][1]) - math.asin(answer["gaze"][1])
-        both_open = len(openings_mm) == 2 and all(answer[f"{s}_eye_closed"] < 0.5 for s in SIDES)
+        _, gaze_y, _ = answer[f"{eye}_sight" if eye else "gaze"]
+        pitch_rad = math.asin(answer["head"][1]) - math.asin(gaze_y)
+        open_sides = [side for side in openings_mm if answer[f"{side}_eye_closed"] < 0.5]
+        both_open = len(open_sides) == 2
         disagreement_deg, wandering_deg = _disagreement_deg(answer) if both_open else (None, 0.0)
         return cls(
             lids_mm,
             closed=bool(answer[f"{whose}_closed"] > 0.5),
             opening_mm=fmean(chosen_mm) if chosen_mm else None,
             openings_mm=openings_mm,
+            sides=(eye,) if eye else tuple(open_sides) or SIDES,
             pitch_in_head_deg=math.degrees(pitch_rad),
             disagreement_deg=disagreement_deg,
             wandering_deg=wandering_deg,

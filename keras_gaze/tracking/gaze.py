@@ -123,10 +123,13 @@ class Gaze:
         return normalisation_toward(self.origin_mm, self.head_pose.rotation)
 
     def arrows_px(self, length_mm: float = 100) -> np.ndarray:
-        """(start, tip) for each eye, or none if there is a `flag`."""
+        """(start, tip) for each eye that was read, or none if there is a `flag`."""
         if self.direction is None or self.eyes_closed:
             return np.zeros((0, 2, 2))
-        eyes_mm = self.head_pose.eye_centres_mm
+        is_read = [not self.eyes or side in self.eyes.sides for side in ("right", "left")]
+        eyes_mm = self.head_pose.eye_centres_mm[is_read]
         length_mm = min(length_mm, eyes_mm[:, 2].min() / 3)
         ends_mm = np.stack([eyes_mm, eyes_mm + length_mm * self.direction], axis=1)
-        return self.view.as_given(self.view.camera.project(ends_mm.reshape(4, 3))).reshape(2, 2, 2)
+        return self.view.as_given(self.view.camera.project(ends_mm.reshape(-1, 3))).reshape(
+            -1, 2, 2
+        )

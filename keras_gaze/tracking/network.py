@@ -12,7 +12,9 @@ from keras_gaze.errors import GazeError, check_format_version
 from keras_gaze.faces.litert import LiteModel
 from keras_gaze.files import PathLike, cache_path, read_json, read_limited
 from keras_gaze.geometry import Crops, CropSettings, HeadPose
+from keras_gaze.geometry.crops import WHOLE_FACE
 from keras_gaze.presets import (
+    DEFAULT_PRESET,
     DESCRIPTION_FILE,
     DESCRIPTION_VERSION,
     LITERT_FILE,
@@ -67,6 +69,19 @@ class Network:
     @property
     def fingerprint(self) -> str:
         return _digest(self._weights_file)
+
+    def require_answer_for(self, eye: str) -> None:
+        """Descriptions do not list the outputs, so this asks the network about a blank face."""
+        numbers = {"head_direction": np.float32([0, 0, -1]), "face_box": np.float32(WHOLE_FACE)}
+        blank = {
+            name: numbers.get(name, np.zeros(self.crop_settings.shape(name), np.uint8))[None]
+            for name in self.inputs
+        }
+        if self.run(blank).keys().isdisjoint([f"{eye}_sight", f"{eye}_gaze"]):
+            raise GazeError(
+                f"This {self.name} answers only for the two eyes together. To choose an eye, use "
+                f"{DEFAULT_PRESET} or a network such as fare-net."
+            )
 
     def answer(self, crops: Crops, pose: HeadPose) -> dict[str, np.ndarray]:
         """The outputs for one face."""
