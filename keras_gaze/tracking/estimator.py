@@ -85,7 +85,7 @@ class GazeEstimator:
         self._mirrored, self.max_faces = mirrored, max_faces
         self._field_of_view_deg = field_of_view_deg
         # A preset is trained not to mind where its eyes lie. Others get what `prepare` gave them.
-        self.finder = FaceFinder(rough_corners=bool(self.network.is_preset))
+        self.finder = FaceFinder(rough_corners=self.network.is_preset)
 
     def __call__(self, picture: np.ndarray, field_of_view_deg: float | None = None) -> list[Gaze]:
         """`field_of_view_deg` is this picture's own, along its longer side, as from its EXIF.
@@ -157,10 +157,10 @@ class GazeEstimator:
             own_crops = cut_crops(picture, camera, pose, judge.crop_settings, judge.inputs)
             judgement = judge.answer(own_crops, pose)
         eyes = EyeState.read(judgement, self.eye)
-        direction, uncertainty_deg = self._line_of_sight(gaze, answer, crops, eyes)
         gaze = replace(gaze, eyes=eyes, eyes_hidden=eyes.hidden)
         if eyes.hidden:
             return gaze
+        direction, uncertainty_deg = self._line_of_sight(gaze, answer, crops, eyes)
         return replace(
             gaze, direction=direction, uncertainty_deg=uncertainty_deg, eyes_closed=eyes.closed
         )

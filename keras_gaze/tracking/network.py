@@ -51,7 +51,7 @@ class Network:
             self.inputs: list[str] = description["inputs"]
             self.gaze_frame: str = description["gaze_frame"]
             self.gaze_origin: str = description["gaze_origin"]
-            self.is_preset: bool = description.get("is_preset", description.get("renders_alone"))
+            self.is_preset = bool(description.get("is_preset", description.get("renders_alone")))
         except (KeyError, TypeError) as error:
             raise GazeError(f"{description_file} lacks {error}. Export the model again.") from None
 
@@ -72,7 +72,10 @@ class Network:
 
     def require_answer_for(self, eye: str) -> None:
         """Descriptions do not list the outputs, so this asks the network about a blank face."""
-        numbers = {"head_direction": np.float32([0, 0, -1]), "face_box": np.float32(WHOLE_FACE)}
+        numbers = {
+            "head_direction": np.array([0, 0, -1], "f"),
+            "face_box": np.array(WHOLE_FACE, "f"),
+        }
         blank = {
             name: numbers.get(name, np.zeros(self.crop_settings.shape(name), np.uint8))[None]
             for name in self.inputs
