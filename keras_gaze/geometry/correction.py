@@ -27,7 +27,7 @@ SPREADS = np.array(
 # What the same terms add to the pitch on average, where the lids are known. These are the weights
 # that data_prep/calibration_prior.py finds on renders, with a tenth more gain for real eyes.
 MEANS = np.zeros(SPREADS.shape)
-MEANS[:, 0] = 0, -0.5, 0, 0.3, 0, 0, 0, 0, 2.4, -0.1, 1.4
+MEANS[:, 0] = 0, -0.52, 0, 0.26, 0, 0, 0, 0, 2.2, 0.3, 1.4
 _LIDS = slice(-3, None)
 _FAR_TURN_DEG = 30.0
 _NOISE_DEG = 2.0

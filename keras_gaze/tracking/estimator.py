@@ -179,7 +179,7 @@ class GazeEstimator:
             if "head" in answer:
                 facing = crops.normalisation.rotation @ gaze.head_pose.facing
                 direction, own_deg = with_head_pose(direction, own_deg, answer["head"], facing)
-            uncertainty_deg = max(float(own_deg), 0 if self.eye else eyes.wandering_deg)
+            uncertainty_deg = math.hypot(own_deg, 0 if self.eye else eyes.wandering_deg)
         if self.network.gaze_frame == "head":
             return gaze.head_pose.rotation @ direction, uncertainty_deg
         return toward.undo(direction), uncertainty_deg

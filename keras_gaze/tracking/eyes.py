@@ -13,7 +13,7 @@ from keras_gaze.geometry.eyes import LID_NAMES, SIDES
 Answer = Mapping[str, np.ndarray]
 # The disagreement, in units of what the eyes' own errors explain, from which one eye may be
 # wandering, and from which it surely is.
-_WANDERING_ERRORS = (1.5, 2.7)
+_WANDERING_ERRORS = (1.2, 2.4)
 # Sound eyes turn inward by up to this much more than on the camera, to look at something nearer.
 _CONVERGENCE_DEG = 6.0
 
