@@ -34,7 +34,7 @@ def frame_ms(path: Path) -> float:
 
 
 def save_network(path: Path, times: int) -> None:
-    """The preset's network, with about that many times the weights."""
+    """The network of `rendered-eyes`, with about that many times the weights."""
     keras_gaze.models.EyePairNet(times**0.5, window_width_mm=60).save(path)
 
 

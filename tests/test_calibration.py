@@ -20,6 +20,7 @@ from keras_gaze import (
 )
 from keras_gaze.evaluation.calibration import calibrated
 from keras_gaze.geometry import Camera, HeadPose, angle_between_deg, to_angles_deg, to_vector, unit
+from keras_gaze.geometry.eyes import LID_NAMES
 from keras_gaze.geometry.screen import Screen
 from keras_gaze.tracking.eyes import EyeState
 from keras_gaze.tracking.gaze import Gaze, View
@@ -203,7 +204,8 @@ def test_a_bystander_never_takes_over_the_profile(profile):
 
 
 def test_evaluate_fits_on_some_samples_and_scores_the_others(records):
-    table = evaluate(load_model(), records).predictions
+    # The lids' columns belong to the true estimates, which made-up ones replace.
+    table = evaluate(load_model(), records).predictions.drop(columns=list(LID_NAMES))
     skewed = table.assign(
         pitch_deg=0.8 * table["true_pitch_deg"] - 5, yaw_deg=table["true_yaw_deg"]
     )

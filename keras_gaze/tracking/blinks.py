@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from keras_gaze.tracking.eyes import EyeState
 
-_MEMORY_S = 3.0
+_MEMORY_S, _MEMORY_FRAMES = 3.0, 720
 # As shares of the usual opening: what a blink leaves of it, and how far the upper lid then sinks
 # toward the iris's centre.
 _BLINK_OPENING, _BLINK_COVER = 0.67, 0.2
@@ -29,7 +29,7 @@ class BlinkDetector:
     """
 
     def __init__(self) -> None:
-        self._recent: deque[_Lids] = deque()
+        self._recent: deque[_Lids] = deque(maxlen=_MEMORY_FRAMES)
 
     def __call__(self, eyes: EyeState, time_s: float) -> bool:
         if eyes.closed or eyes.opening_mm is None:
