@@ -1,5 +1,6 @@
 """Columbia Gaze's eye regions. They show no whole face, so the manifest gives the pose."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,8 +34,8 @@ def _gaze(estimator: GazeEstimator, frame: Frame) -> Gaze:
 
 def _reduced(frame: Frame, eye_distance_px: float) -> Frame:
     """As coarse as a picture with the eyes so far apart, with noise of 3 levels."""
-    apart_px = np.ptp(frame.pose.eye_centres_mm, axis=0) @ np.abs(frame.pose.rotation[:, 0])
-    shrink = eye_distance_px * frame.pose.translation_mm[2] / frame.camera.matrix[0, 0] / apart_px
+    apart_mm = math.dist(*frame.pose.eye_centres_mm)
+    shrink = eye_distance_px * frame.pose.translation_mm[2] / frame.camera.matrix[0, 0] / apart_mm
     small = cv2.resize(frame.picture, None, None, shrink, shrink, cv2.INTER_AREA)
     noise = np.random.default_rng(0).normal(0, 3, (*small.shape[:2], 1))
     noisy = np.clip(small + noise, 0, 255).astype(np.uint8)

@@ -124,6 +124,6 @@ def augmented(faces: Faces, chance: Chance, webcam_share: float) -> tuple[Faces,
         "openings_mm": faces["openings_mm"],
         "visibility": visibility,
         "sights": faces["sights"] @ turns.mT,
-        **{name: np.matvec(turns, faces[name]) for name in _DIRECTIONS if name in faces},
+        **{name: np.vecdot(turns, faces[name][:, None]) for name in _DIRECTIONS if name in faces},
     }
     return as_inputs(crops), {name: values.astype(np.float32) for name, values in labels.items()}

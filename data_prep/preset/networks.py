@@ -7,12 +7,13 @@ from keras import layers
 from keras_gaze.models import EyePairNet, load_model
 from keras_gaze.models.directions import Tensor
 from keras_gaze.models.eye_fusion import fused_outputs
+from keras_gaze.models.eye_landmarks import LANDMARK_COUNT
 from keras_gaze.models.eye_pair_net import PER_EYE_UNITS
 from keras_gaze.models.inputs import Inputs
 from keras_gaze.models.preprocessing import LUMA
 
 RESNET, EARLIER_PRESET = "timm/resnet18.tv_in1k", "rendered-eyes"
-_SHAPE_SIZE = 12
+_SHAPE_SIZE = 2 * LANDMARK_COUNT
 
 
 def student(width: float) -> EyePairNet:

@@ -12,7 +12,7 @@ from keras_gaze.faces import Face, FaceFinder
 from keras_gaze.faces.region import require_rgb
 from keras_gaze.files import PathLike
 from keras_gaze.geometry import Camera, Crops, angle_between_deg, cut_crops, read_camera
-from keras_gaze.geometry.camera import DEFAULT_FIELD_OF_VIEW_DEG, camera_for, require_field_of_view
+from keras_gaze.geometry.camera import camera_for, require_field_of_view
 from keras_gaze.geometry.crop_settings import REFERENCE_POINTS_MM
 from keras_gaze.geometry.eyes import MAX_HEAD_TURN_DEG, SIDES, with_head_pose
 from keras_gaze.geometry.head_pose import SIX_POINT_MODEL_MM, eye_centres
@@ -116,8 +116,7 @@ class GazeEstimator:
             raise GazeError(
                 f"The field of view is {field_of_view_deg}°. It must be between 0 and 180."
             )
-        known_deg = self._field_of_view_deg or field_of_view_deg
-        camera = camera_for(picture, self._camera, known_deg or DEFAULT_FIELD_OF_VIEW_DEG)
+        camera = camera_for(picture, self._camera, self._field_of_view_deg or field_of_view_deg)
         view = View(camera, (width_px, height_px), self._mirrored)
         if self.profile:
             self.profile.require_view(view.field_of_view_deg, width_px / height_px)

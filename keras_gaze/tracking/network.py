@@ -110,16 +110,14 @@ def _digest(path: Path) -> str:
 
 def _converted(model: PathLike, keras_file: Path) -> Path:
     """The one way here that loads TensorFlow, and only the first time."""
-
-    def folder() -> Path:
-        return cache_path(f"litert/{_digest(keras_file)}")
-
-    if not (is_zipfile(keras_file) and (folder() / LITERT_FILE).is_file()):
+    # Anything else is no model, and `load_model` says why.
+    folder = cache_path(f"litert/{_digest(keras_file)}") if is_zipfile(keras_file) else None
+    if not (folder and (folder / LITERT_FILE).is_file()):
         from keras_gaze.export.litert import to_litert, write_litert
         from keras_gaze.models import load_model
 
         loaded = load_model(model)
-        content = to_litert(loaded)
-        write_litert(loaded, folder(), content)
-        _logger.warning("Converted %s for LiteRT, once, into %s.", model, folder())
-    return folder()
+        assert folder
+        write_litert(loaded, folder, to_litert(loaded))
+        _logger.warning("Converted %s for LiteRT, once, into %s.", model, folder)
+    return folder
